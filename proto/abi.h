@@ -1,0 +1,111 @@
+// The contract between an artifact's native code and libperch.
+//
+// The native code exports one symbol, an abi::Header. The loader checks its version, fills in the runtime
+// table, a handle for each region and the address of each import, and only then hands out functions.
+//
+// A region runs like this, on the caller's thread:
+//
+//   if (!enter(region)) goto original;
+//   if (!guard) { decline(region, why); goto original; }
+//   if (!(call = begin(region, arrays, work))) goto original;
+//   for (each launch) if (!launch(call, kernel, extents, arguments)) break;
+//   if ((outcome = finish(call)) == Outcome::done) goto next;
+//   original: the nest as it was written;
+//   if (outcome == Outcome::verify) verify(call);
+//   next:
+//
+// Each time a region is reached it counts as exactly one run: the entry that sends it to `original` counts
+// it, with the reason. No entry throws or changes errno. Every field is eight bytes, so that generated code
+// can address these structs as arrays of words.
+#pragma once
+
+#include <cstdint>
+
+namespace perch::abi {
+
+inline constexpr std::uint64_t version = 1;
+inline constexpr const char* header_symbol = "perch_artifact";
+
+struct Region; // The runtime's state for one region of one loaded artifact.
+struct Call;   // The runtime's state for one attempt on a device.
+
+/// The subscripts first, first + 1, ..., first + count - 1.
+struct Span {
+  std::int64_t first;
+  std::int64_t count;
+};
+
+/// One dimension of an array. The spans of all dimensions make three boxes; a box is empty if any of its
+/// counts is zero. `sent` and `written` lie inside `held`.
+struct Dimension {
+  std::int64_t host_stride;   // Bytes between neighbours in the caller's memory; any value if held.count <= 1.
+  Span held;                  // Every element that the nest may touch.
+  Span sent;                  // Elements whose value before the call may be read.
+  Span written;               // Elements that come back: all of them, or those that the mask marks.
+  std::int64_t device_stride; // Set by begin, in elements. Always 1 for the last dimension.
+};
+
+/// One array of a call. What does not vary between calls is in the artifact's ArrayInfo.
+///
+/// The element with subscripts s is at host + sum(s[d] * host_stride[d]) for the caller. With
+/// e = sum(s[d] * device_stride[d]), it is at device + e * element_size on the device, and its mask byte at
+/// mask + e. These origins may lie outside their allocations, and the sums wrap. `device`, and every outer
+/// device stride in bytes, is a multiple of ArrayInfo::alignment, whatever the caller's alignment is.
+///
+/// A scalar that the nest keeps one copy of for each iteration has host strides of zero, and at most one
+/// element in `sent` and in `written`.
+struct Array {
+  void* host;
+  Dimension* dimensions; // ArrayInfo::rank of them, outermost first.
+  std::uint64_t device;  // Set by begin.
+  std::uint64_t mask;    // Set by begin for masked arrays. It starts as zeros; kernels store non-zero bytes.
+};
+
+/// An upper estimate of what one kernel does over the whole call.
+struct Work {
+  double launches;
+  double threads;    // In one launch.
+  double operations; // Scalar instructions, over all threads and launches.
+};
+
+/// Why generated code gave up before `begin`.
+enum class Guard : std::uint64_t {
+  assumption = 0, // A subscript leaves its row, arithmetic wraps, or a size is out of range.
+  unreadable = 1, // A bound or pointer that the nest loads could not be read ahead of it.
+};
+
+enum class Outcome : std::uint64_t {
+  failed = 0, // Nothing was written. The call is released.
+  done = 1,   // The results are in the caller's memory. The call is released.
+  verify = 2, // Nothing was written. Run the original, then pass the call to `verify`.
+};
+
+/// Entries that answer yes or no return 1 or 0.
+struct Runtime {
+  /// No when it is already known that no device will take this region. Cheap, and never starts a driver.
+  std::uint64_t (*enter)(Region*);
+  /// Copies memory that may not be readable. Counts nothing.
+  std::uint64_t (*peek)(void* to, const void* from, std::uint64_t bytes);
+  void (*decline)(Region*, Guard);
+  /// Checks profitability, overlap and the floating-point mode, then allocates and sends. `arrays` and
+  /// `work` parallel RegionInfo::arrays and ::kernels, and stay valid until `finish` returns.
+  Call* (*begin)(Region*, Array* arrays, const Work* work);
+  /// Queues a kernel over extents[0] (x) by extents[1] by extents[2] points, each at least 1. A kernel
+  /// strides over its points, so any grid and any block of up to KernelInfo::block's threads is right.
+  /// `arguments` holds KernelInfo::parameters words. After a no, only `finish` may follow.
+  std::uint64_t (*launch)(Call*, std::uint64_t kernel, const std::int64_t* extents,
+                          const std::uint64_t* arguments);
+  Outcome (*finish)(Call*);
+  /// Compares the device's results with what the original left in memory, and releases the call.
+  void (*verify)(Call*);
+};
+
+struct Header {
+  std::uint64_t version;
+  const Runtime* runtime; // Set by the loader.
+  Region** regions;       // Filled by the loader; parallels Artifact::regions.
+  void** imports;         // Filled by the loader; parallels Artifact::imports.
+  void* const* functions; // Parallels Artifact::functions.
+};
+
+} // namespace perch::abi

@@ -1,0 +1,114 @@
+// What a compile produces. artifact.proto describes the same data as bytes.
+#pragma once
+
+#include "support/result.h"
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perch {
+
+/// A place in the program's source. `line` is 0 when the module has no debug information.
+struct SourceLocation {
+  std::string file;
+  std::uint32_t line = 0;
+  bool operator==(const SourceLocation&) const = default;
+};
+
+/// How to compare an array's elements when verifying. `bytes` covers integers, pointers and mixed types.
+enum class ElementType : std::uint32_t { bytes = 0, f32 = 1, f64 = 2 };
+
+/// A floating-point field among an array's `bytes` elements, as in an array of structs: it lies wherever
+/// the last subscript times the element size, modulo `period`, is `offset`.
+struct FloatField {
+  ElementType type = ElementType::f64;
+  std::uint64_t offset = 0;
+  std::uint64_t period = 0;
+  bool operator==(const FloatField&) const = default;
+};
+
+enum class ArrayRole : std::uint32_t {
+  memory = 0,  // The caller's memory, mirrored on the device.
+  scratch = 1, // On the device only. It has no host address, and nothing is sent or written back.
+  watched = 2, // Read by the guard and never sent. No write may overlap its held box.
+};
+
+struct ArrayInfo {
+  std::string name; // For messages.
+  ArrayRole role = ArrayRole::memory;
+  ElementType type = ElementType::bytes;
+  std::vector<FloatField> float_fields;
+  std::uint32_t rank = 1; // At least 1.
+  std::uint32_t element_size = 1;
+  std::uint32_t alignment = 1; // A power of two, at most 16.
+  bool masked = false;         // Only the elements that the mask marks are written back.
+  bool sent_is_touched = false; // The original touches all of the sent box, so reading it cannot fault.
+  bool operator==(const ArrayInfo&) const = default;
+};
+
+/// A kernel's launch configuration.
+struct KernelInfo {
+  std::string name;
+  std::uint32_t dimensions = 0; // How many of x, y and z are parallel. 0 is a single thread.
+  std::array<std::uint32_t, 3> block{1, 1, 1}; // The shape for large extents. Its product is the limit.
+  std::uint32_t parameters = 0;                // Each is 64 bits.
+  bool operator==(const KernelInfo&) const = default;
+};
+
+struct RegionInfo {
+  std::string function; // The source function that holds the loops.
+  SourceLocation location;
+  bool exact = true; // False if the IR's flags or a math call let the last digits differ from the original.
+  std::vector<ArrayInfo> arrays;
+  std::vector<KernelInfo> kernels;
+  std::string ptx;
+  std::string cubin; // For Artifact::gpu_arch. Empty unless ptxas knows that target.
+  std::string plan;  // The mapping, for people.
+  bool operator==(const RegionInfo&) const = default;
+};
+
+/// A symbol whose address the host supplies. An unnamed global is called "perch.unnamed.N", where N counts
+/// unnamed values in the order of llvm::Module::global_values().
+struct Import {
+  std::string name;
+  bool defined = false; // The module defines it, so a symbol of the same name elsewhere will not do.
+  bool weak = false;    // It may be null.
+  bool operator==(const Import&) const = default;
+};
+
+/// What became of one loop.
+struct Remark {
+  std::string function;
+  SourceLocation location;
+  std::uint32_t loop = 0;  // Counts the function's loops from 1, in source order.
+  std::uint32_t depth = 0; // 1 for an outermost loop.
+  bool offloaded = false;
+  std::string reason;  // Why not, as a stable name such as "call". Empty if offloaded.
+  std::string message; // What was done, or why not: "the loop calls printf".
+  std::string hint;    // What would help. May be empty.
+  bool operator==(const Remark&) const = default;
+};
+
+struct Artifact {
+  std::string native;                 // A shared object that follows abi.h. Empty if there is no region.
+  std::vector<std::string> functions; // The functions that it replaces.
+  std::vector<std::string> unchanged; // The module's other defined functions.
+  std::vector<Import> imports;
+  std::vector<RegionInfo> regions;
+  std::vector<Remark> remarks;
+  std::string gpu_arch;
+  std::string cpu_level;
+  std::string host_ir; // Only with CompileOptions::keep_host_ir.
+  bool operator==(const Artifact&) const = default;
+};
+
+/// The bytes of an artifact: a magic number, a format version and a checksum, then the message.
+std::string encode(const Artifact& artifact);
+
+/// Refuses bytes that are truncated, corrupt or of a newer format.
+Result<Artifact> decode_artifact(std::string_view bytes);
+
+} // namespace perch

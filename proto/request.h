@@ -1,0 +1,54 @@
+// A request to compile, and its answer. They pass over the pipes of the courier and of the worker as frames.
+#pragma once
+
+#include "support/result.h"
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perch {
+
+/// Raised whenever the same request would give different code.
+inline constexpr std::uint32_t codegen_version = 1;
+
+/// Everything but the module that changes the artifact. Each field is part of the key.
+struct CompileOptions {
+  std::vector<std::string> entry_points; // The functions to consider. Empty means all.
+  std::string cpu_level = "x86-64";      // x86-64, or x86-64-v2 to -v4.
+  std::string cache_class;               // The client's cache sizes, rounded.
+  std::string gpu_arch = "sm_70";
+  std::string libdevice;   // A path, "none", or empty for the one that perchd finds.
+  bool force = false;      // Keep nests that are too small to gain from a GPU.
+  bool exact_math = false; // No fused multiply-add, and no math call whose last digits could differ.
+  bool keep_host_ir = false;
+  bool operator==(const CompileOptions&) const = default;
+};
+
+struct CompileRequest {
+  std::string module; // Bitcode or text.
+  CompileOptions options;
+};
+
+enum class CompileStatus : std::uint32_t {
+  compiled = 0,
+  cached = 1,
+  rejected = 2,    // The request is at fault; asking again will not help.
+  failed = 3,      // The worker crashed or ran out of time or memory.
+  unavailable = 4, // No daemon answered.
+};
+
+struct CompileReply {
+  CompileStatus status = CompileStatus::unavailable;
+  std::string artifact; // Encoded. Set when compiled or cached.
+  std::string error;    // One line. Set otherwise.
+  std::uint64_t compile_microseconds = 0;
+};
+
+std::string encode(const CompileRequest& request);
+std::string encode(const CompileReply& reply);
+Result<CompileRequest> decode_request(std::string_view bytes);
+Result<CompileReply> decode_reply(std::string_view bytes);
+
+} // namespace perch
