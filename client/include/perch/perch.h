@@ -1,0 +1,191 @@
+/* libperch: hand over LLVM IR, go on running your own code, and swap in a faster function when it is ready.
+ *
+ *   perch_open(NULL, &client);
+ *   perch_submit(client, ir, ir_size, &options, &module);        returns at once
+ *   ...
+ *   if (perch_lookup(module, "kernel", &faster) == PERCH_OK)     never blocks
+ *     kernel = (kernel_type)faster;
+ *   ...
+ *   perch_close(client);
+ *
+ * A replacement has the signature and the effect of the function in the IR. Whatever goes wrong on a device,
+ * it computes the answer on the CPU.
+ *
+ * Threads: unless its comment says otherwise, any thread may call any function at any time, but not on a
+ * handle that is being, or has been, released. Replacements may be called from many threads at once.
+ *
+ * Fork: handles and replacements stay usable in the child. A module that was pending becomes unavailable
+ * there, with no callback. If the parent had started the GPU driver, the child's calls run on the CPU.
+ *
+ * No function here changes errno, prints to stdout, ends the process or installs a signal handler.
+ * Strings are NUL-terminated, and are copied unless a comment says otherwise.
+ */
+#ifndef PERCH_PERCH_H
+#define PERCH_PERCH_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PERCH_API __attribute__((visibility("default")))
+
+typedef struct perch_options perch_options; /* Settings for perch_open. */
+typedef struct perch_client perch_client;   /* A set of modules that share settings and a report file. */
+typedef struct perch_module perch_module;   /* One instance of one module, bound to the host's symbols. */
+
+/* Cast it to the function's real type before calling it. */
+typedef void (*perch_function)(void);
+
+/* Positive values are ordinary answers. Negative ones are errors, which perch_last_error explains; later
+ * versions may add more of them. */
+typedef enum perch_status {
+  PERCH_OK = 0,
+  PERCH_PENDING = 1,      /* The artifact has not arrived yet. */
+  PERCH_UNCHANGED = 2,    /* Perch has nothing faster for this function. Keep your own. */
+  PERCH_UNAVAILABLE = -1, /* There will be no artifact: no daemon, a failed compile, a missing import. */
+  PERCH_REJECTED = -2,    /* The module is at fault: not valid IR, or an unknown entry point or target. */
+  PERCH_UNKNOWN_FUNCTION = -3, /* The module defines no function of that name. */
+  PERCH_INVALID_ARGUMENT = -4, /* A null handle, an unknown option, or a bad value. */
+  PERCH_SYSTEM_ERROR = -5      /* Out of memory, or a file could not be written. */
+} perch_status;
+
+/* One line on the last error returned to this thread, or "". Valid until this thread's next error. */
+PERCH_API const char* perch_last_error(void);
+
+/* The library's version, such as "0.1.0". */
+PERCH_API const char* perch_version(void);
+
+/* ---- Options ------------------------------------------------------------------------------------------
+ *
+ * An option that is not set comes from its variable, if that is set and not empty. A switch takes 1, true,
+ * on or yes, and 0, false, off or no; all are off by default.
+ *
+ *   cache-dir        PERCH_CACHE_DIR        Holds cache.db. Default: the user's cache directory.
+ *   server           PERCH_SERVER           A daemon's address. Default: one started on demand.
+ *   device           PERCH_DEVICE           auto (default), cuda, cpu or opencl. The last two have no back
+ *                                           end yet, and run each nest as it was written.
+ *   force            PERCH_FORCE            Switch: ignore profitability, and wait for the device.
+ *   wait-for-device  PERCH_WAIT_FOR_DEVICE  Switch: a call that is worth a GPU waits for the driver to
+ *                                           start, rather than use the CPU meanwhile.
+ *   verify           PERCH_VERIFY           Switch: run both routes, keep the original's result, and report
+ *                                           the first difference.
+ *   gpu-arch         PERCH_GPU_ARCH         The target, such as sm_90. Default: sm_70, which later GPUs run.
+ *   exact-math       PERCH_EXACT_MATH       Switch: offload only what gives the same bits.
+ *   libdevice        PERCH_LIBDEVICE        A path, or "none". Default: the one that the daemon finds.
+ *   cuda-library     PERCH_CUDA_LIBRARY     The driver to load. Default: libcuda.so.1.
+ *   report           PERCH_REPORT           A file for the JSON report; see perch_write_report.
+ *   log              PERCH_LOG              What goes to stderr: off, error (default), warn, info or debug.
+ *   disable          PERCH_DISABLE          Switch: do nothing. Every module is unavailable.
+ */
+
+/* NULL when out of memory. One thread at a time may use the result. */
+PERCH_API perch_options* perch_options_new(void);
+
+/* Fails on an unknown name or a bad value, and then changes nothing. */
+PERCH_API perch_status perch_options_set(perch_options* options, const char* name, const char* value);
+
+/* Accepts NULL. */
+PERCH_API void perch_options_free(perch_options* options);
+
+/* ---- Clients ------------------------------------------------------------------------------------------ */
+
+/* Reads the environment, and starts no thread, process or driver. `options` may be NULL, and may be freed
+ * afterwards. Fails on a variable with a bad value, and then stores NULL. */
+PERCH_API perch_status perch_open(const perch_options* options, perch_client** client);
+
+/* Releases the client's remaining modules as perch_release does, writes the report file and frees the
+ * client. Accepts NULL. A process may also exit without closing. */
+PERCH_API void perch_close(perch_client* client);
+
+/* ---- Modules ------------------------------------------------------------------------------------------ */
+
+/* Gives the address of one of the module's functions or globals, by its name in the IR, or NULL.
+ *
+ * Replacements share the host's state. So before the host optimises its own copy of the module, it must keep
+ * every function, and every global that is mutable or whose address matters, reachable by name: internal ones
+ * too. An unnamed one is "perch.unnamed.N", where N counts unnamed values from 0 in the order of
+ * llvm::Module::global_values(). For a symbol that the module only declares, NULL means "ask dlsym".
+ *
+ * The resolver may block, for instance until the host has compiled its own copy. That delays only this
+ * module. */
+typedef void* (*perch_resolver)(void* context, const char* name);
+
+/* Told once that the module is no longer pending. `status` is what perch_wait returns, and perch_last_error
+ * explains an error. It may call any function in this header, perch_release included. */
+typedef void (*perch_callback)(void* context, perch_module* module, perch_status status);
+
+/* Zero the struct, set `size`, then set what you need. Later versions add fields only at the end. */
+typedef struct perch_module_options {
+  size_t size;                     /* sizeof(perch_module_options) */
+  const char* name;                /* For logs and reports. */
+  const char* const* entry_points; /* The functions to consider. None means all. */
+  size_t entry_point_count;
+  perch_resolver resolve;
+  perch_callback on_ready;
+  void* context; /* Passed to `resolve` and `on_ready`. */
+} perch_module_options;
+
+/* Copies `ir` (bitcode or text) and returns at once. `options` may be NULL. Faults in the IR show later, in
+ * perch_wait, perch_lookup and the callback.
+ *
+ * The resolver, and then the callback, run on a thread of Perch's with all signals blocked, perhaps before
+ * this function returns (but after it has stored *module). A host whose `context` does not outlive exit's
+ * destructors must release the module first. */
+PERCH_API perch_status perch_submit(perch_client* client, const void* ir, size_t size,
+                                    const perch_module_options* options, perch_module** module);
+
+/* Loads an artifact from its bytes, with no cache and no daemon. It is native code: load only what you
+ * trust. The resolver and the callback run on the calling thread, and entry points are ignored. On failure
+ * it stores NULL, and the callback does not run. */
+PERCH_API perch_status perch_load(perch_client* client, const void* artifact, size_t size,
+                                  const perch_module_options* options, perch_module** module);
+
+#define PERCH_FOREVER (-1)
+
+/* Waits until the module is no longer pending and its callback has returned, or for `milliseconds`: 0 polls,
+ * and a negative value sets no limit. Returns PERCH_OK (also when nothing was replaced), PERCH_PENDING,
+ * PERCH_UNAVAILABLE or PERCH_REJECTED. From the module's own resolver or callback it only polls. */
+PERCH_API perch_status perch_wait(perch_module* module, int64_t milliseconds);
+
+/* Stores the replacement for `name` and returns PERCH_OK. Otherwise stores NULL and returns PERCH_PENDING,
+ * PERCH_UNCHANGED, PERCH_UNKNOWN_FUNCTION, or the module's error. It takes no lock. */
+PERCH_API perch_status perch_lookup(perch_module* module, const char* name, perch_function* function);
+
+/* How many functions are replaced: 0 until the module is ready. */
+PERCH_API size_t perch_function_count(perch_module* module);
+
+/* The name of one of them, or NULL if `index` is out of range. Valid until the module is released. */
+PERCH_API const char* perch_function_name(perch_module* module, size_t index);
+
+/* Frees the handle; accepts NULL. Once it returns, the resolver and the callback are not running (unless one
+ * of them is the caller) and will never be called. So it waits for a call of either that is in progress:
+ * unblock a blocked resolver first. It never waits for a compile, which goes on and fills the cache.
+ *
+ * Code that perch_lookup has handed out is not unloaded, and stays callable for as long as the addresses that
+ * the resolver gave stay valid. */
+PERCH_API void perch_release(perch_module* module);
+
+/* ---- Reports ------------------------------------------------------------------------------------------ */
+
+/* Stores JSON that says where the artifact came from and which route each region's calls took.
+ * docs/c-api.md lists the fields. Free it with perch_free. */
+PERCH_API perch_status perch_report(perch_module* module, char** json);
+
+/* Writes the report on all of the client's modules, released ones too, to the file of the "report" option,
+ * if there is one. perch_close and a normal exit do the same, in the process that opened the client. */
+PERCH_API perch_status perch_write_report(perch_client* client);
+
+/* With "verify": how many runs so far, in all of the client's modules, differed between the two routes. */
+PERCH_API uint64_t perch_mismatch_count(perch_client* client);
+
+/* Accepts NULL. */
+PERCH_API void perch_free(char* text);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
