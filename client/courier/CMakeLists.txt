@@ -1,0 +1,2 @@
+add_library(perch_courier_link STATIC courier.cpp)
+target_link_libraries(perch_courier_link PUBLIC perch_proto perch_support)

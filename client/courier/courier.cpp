@@ -1,0 +1,54 @@
+#include "client/courier/courier.h"
+
+#include "proto/frame.h"
+#include "support/cache_directory.h"
+#include "support/environment.h"
+#include "support/files.h"
+#include "support/process.h"
+
+namespace perch {
+
+DaemonAddress daemon_address_from_environment() {
+  return {default_cache_directory(), variable("PERCH_SERVER"), copy_environment()};
+}
+
+Result<Descriptor> start_courier(const DaemonAddress& daemon, const std::string& verb) {
+  Command command{{program_folder() + "/perch-courier", "--cache-dir", absolute_path(daemon.cache_directory)},
+                  daemon.environment};
+  // The courier runs in /, so every path that it or the daemon reads is made absolute here.
+  if (std::string server = daemon.server; !server.empty()) {
+    if (server.starts_with("unix:"))
+      server = "unix:" + absolute_path(server.substr(5));
+    command.arguments.insert(command.arguments.end(), {"--server", server});
+  }
+  command.arguments.push_back(verb);
+  for (std::string& entry : *command.environment)
+    for (const std::string_view name : {"PERCH_WORKER=", "PERCH_PTXAS=", "PERCH_LINKER="})
+      if (entry.starts_with(name) && entry.substr(name.size()) != "none")
+        entry = std::string(name) + absolute_path(entry.substr(name.size()));
+  // What was preloaded into the host, such as a profiler or another protobuf, is not meant for these.
+  set_variable(*command.environment, "LD_PRELOAD", "");
+
+  auto ends = socket_pair();
+  if (!ends)
+    return failure(ends.error());
+  if (auto started = start_detached(command, ends->second.get()); !started)
+    return failure(started.error());
+  return std::move(ends->first);
+}
+
+CompileReply compile_through_courier(const DaemonAddress& daemon, const CompileRequest& request) {
+  const auto unavailable = [](std::string cause) { return CompileReply{.error = std::move(cause)}; };
+  const Result<Descriptor> courier = start_courier(daemon);
+  if (!courier)
+    return unavailable(courier.error());
+  if (auto sent = write_frame(courier->get(), encode(request)); !sent)
+    return unavailable("perch-courier did not take the request: " + sent.error());
+  const Result<std::string> frame = read_frame(courier->get());
+  if (!frame)
+    return unavailable("perch-courier gave no reply: " + frame.error());
+  Result<CompileReply> reply = decode_reply(*frame);
+  return reply ? std::move(*reply) : unavailable(reply.error());
+}
+
+} // namespace perch

@@ -1,0 +1,39 @@
+// How a client reaches perchd without linking gRPC. Link perch_courier_link; client/CMakeLists.txt adds
+// this folder.
+//
+//   perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile | status | stop | clear]
+//
+// For `compile`, the default, it reads one frame holding a CompileRequest from descriptor 0, writes one frame
+// holding a CompileReply to descriptor 1, and exits. Without --server it starts the directory's perchd if
+// none is running. Every problem comes back as a reply. Once the request has been written, the compile goes
+// on and is stored even if the client closes its end or exits.
+//
+// The courier is never the client's child (see start_detached), so there is nothing to reap or to kill.
+#pragma once
+
+#include "proto/request.h"
+#include "support/descriptor.h"
+
+#include <string>
+#include <vector>
+
+namespace perch {
+
+/// Which daemon to ask.
+struct DaemonAddress {
+  std::string cache_directory;          // Absolute.
+  std::string server;                   // "unix:PATH" of a running daemon, or empty for the directory's own.
+  std::vector<std::string> environment; // For the courier, and for a daemon that it starts.
+};
+
+/// From PERCH_CACHE_DIR and PERCH_SERVER, with a copy of the environment.
+DaemonAddress daemon_address_from_environment();
+
+/// Starts a courier and returns the socket to it. Follow with write_frame(encode(request)), then read_frame
+/// and decode_reply. shutdown() on the socket, from another thread, ends either wait.
+Result<Descriptor> start_courier(const DaemonAddress& daemon, const std::string& verb = "compile");
+
+/// All of those steps. Blocks until the compile ends; any problem is a reply whose status says so.
+CompileReply compile_through_courier(const DaemonAddress& daemon, const CompileRequest& request);
+
+} // namespace perch
