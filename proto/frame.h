@@ -12,4 +12,8 @@ namespace perch {
 Result<> write_frame(int descriptor, std::string_view payload);
 Result<std::string> read_frame(int descriptor);
 
+/// The same, for a frame in memory.
+std::string to_frame(std::string_view payload);
+Result<std::string_view> from_frame(std::string_view frame);
+
 } // namespace perch

@@ -17,8 +17,8 @@ State* as_state(unsigned char* bytes) {
 
 Digest hash(std::string_view bytes) {
   Digest digest;
-  crypto_generichash_blake2b(digest.data(), digest.size(), reinterpret_cast<const unsigned char*>(bytes.data()),
-                             bytes.size(), nullptr, 0);
+  crypto_generichash_blake2b(digest.data(), digest.size(),
+                             reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), nullptr, 0);
   return digest;
 }
 

@@ -15,7 +15,7 @@
 namespace perch {
 
 struct Command {
-  std::vector<std::string> arguments;                  // The first is the program's path; PATH is not searched.
+  std::vector<std::string> arguments; // The first is the program's path; PATH is not searched.
   std::optional<std::vector<std::string>> environment; // NAME=VALUE. By default, this process's.
 };
 

@@ -4,6 +4,7 @@
 #include "support/spawn.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -29,6 +30,13 @@ std::uint64_t resident_bytes(pid_t child) {
   const auto sizes = read_file("/proc/" + std::to_string(child) + "/statm");
   const char* second = sizes ? std::strchr(sizes->c_str(), ' ') : nullptr;
   return second ? std::strtoull(second, nullptr, 10) * sysconf(_SC_PAGESIZE) : 0;
+}
+
+/// A backstop that the kernel enforces, in case this process is killed and can no longer watch the clock.
+void limit_processor_time(pid_t child, std::chrono::milliseconds wall_time) {
+  const rlim_t seconds = (wall_time.count() / 1000 + 2) * sysconf(_SC_NPROCESSORS_ONLN);
+  const rlimit limit{seconds, seconds};
+  prlimit(child, RLIMIT_CPU, &limit, nullptr);
 }
 
 /// Leaves the child unreaped, so that its id cannot be reused before its group is killed.
@@ -91,6 +99,8 @@ Result<Finished> run_program(const Command& command, std::string_view input, con
     return system_failure("cannot start " + command.arguments.front());
   }
   theirs = {};
+  if (limits.time.count())
+    limit_processor_time(child, limits.time);
   // Only wakes the loop early. Where the kernel has no pidfd, the interval does that.
   const Descriptor exit_watch(static_cast<int>(syscall(SYS_pidfd_open, child, 0)));
 

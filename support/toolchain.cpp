@@ -41,7 +41,8 @@ Paths cuda_roots() {
   for (const std::string& folder : path_folders())
     if (const std::string ptxas = folder + "/ptxas"; usable(ptxas, X_OK))
       roots.push_back(parent_path(parent_path(real_path(ptxas))));
-  roots.insert(roots.end(), {"/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda", "/usr/lib/nvidia-cuda-toolkit"});
+  roots.insert(roots.end(),
+               {"/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda", "/usr/lib/nvidia-cuda-toolkit"});
   return roots;
 }
 

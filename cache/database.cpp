@@ -1,0 +1,96 @@
+#include "cache/database.h"
+
+#include <sqlite3.h>
+
+namespace perch::sql {
+namespace {
+
+constexpr int reader_patience_ms = 250;
+constexpr int writer_patience_ms = 2000;
+
+void check_code(sqlite3* connection, int code) {
+  if (code != SQLITE_OK)
+    throw Error(connection ? sqlite3_errmsg(connection) : sqlite3_errstr(code),
+                code == SQLITE_CORRUPT || code == SQLITE_NOTADB);
+}
+
+/// SQLite takes a null pointer for NULL, even where the length is zero.
+const char* data_of(std::string_view bytes) {
+  return bytes.empty() ? "" : bytes.data();
+}
+
+} // namespace
+
+Statement::Statement(sqlite3* connection, const char* text) : statement_(nullptr, sqlite3_finalize) {
+  sqlite3_stmt* prepared = nullptr;
+  check_code(connection, sqlite3_prepare_v2(connection, text, -1, &prepared, nullptr));
+  statement_.reset(prepared);
+}
+
+void Statement::check(int code) const {
+  check_code(sqlite3_db_handle(statement_.get()), code);
+}
+
+void Statement::bind(std::int64_t number) {
+  check(sqlite3_bind_int64(statement_.get(), ++bound_, number));
+}
+
+void Statement::bind(std::string_view text) {
+  check(sqlite3_bind_text64(statement_.get(), ++bound_, data_of(text), text.size(), SQLITE_TRANSIENT,
+                            SQLITE_UTF8));
+}
+
+void Statement::bind(Blob blob) {
+  check(sqlite3_bind_blob64(statement_.get(), ++bound_, data_of(blob.bytes), blob.bytes.size(),
+                            SQLITE_TRANSIENT));
+}
+
+bool Statement::step() {
+  const int code = sqlite3_step(statement_.get());
+  if (code != SQLITE_ROW && code != SQLITE_DONE)
+    check(code);
+  return code == SQLITE_ROW;
+}
+
+std::int64_t Statement::number(int column) const {
+  return sqlite3_column_int64(statement_.get(), column);
+}
+
+std::string Statement::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return data ? std::string(data, sqlite3_column_bytes(statement_.get(), column)) : std::string();
+}
+
+Database::Database(const std::string& path, Access access) : connection_(nullptr, sqlite3_close) {
+  const bool writes = access == Access::write;
+  // A host may have turned on SQLite's shared cache for its own databases.
+  const int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE |
+                    (writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
+  sqlite3* opened = nullptr;
+  const int code = sqlite3_open_v2(path.c_str(), &opened, flags, nullptr);
+  connection_.reset(opened);
+  check_code(opened, code);
+  sqlite3_busy_timeout(opened, writes ? writer_patience_ms : reader_patience_ms);
+  // A reader that may not create files can open a WAL database only if its side files are still there.
+  if (int keep = 1; writes)
+    sqlite3_file_control(opened, "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+}
+
+void Database::execute(const char* script) {
+  check_code(connection_.get(), sqlite3_exec(connection_.get(), script, nullptr, nullptr, nullptr));
+}
+
+Transaction::Transaction(Database& database) : database_(database) {
+  database_.execute("BEGIN IMMEDIATE");
+}
+
+Transaction::~Transaction() {
+  if (sqlite3* connection = database_.connection_.get(); !sqlite3_get_autocommit(connection))
+    sqlite3_exec(connection, "ROLLBACK", nullptr, nullptr, nullptr);
+}
+
+void Transaction::commit() {
+  database_.execute("COMMIT");
+}
+
+} // namespace perch::sql

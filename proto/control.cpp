@@ -1,0 +1,55 @@
+#include "proto/control.h"
+
+#include "proto/wire.h"
+
+namespace perch {
+
+template <>
+struct wire::Fields<DaemonStatus> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.version);
+    field(2, x.process);
+    field(3, x.uptime_seconds);
+    field(4, x.cache_directory);
+    field(5, x.worker);
+    field(6, x.libdevice);
+    field(7, x.ptxas);
+    field(8, x.linker);
+    field(9, x.queued);
+    field(10, x.compiling);
+    field(11, x.requests);
+    field(12, x.hits);
+    field(13, x.merged);
+    field(14, x.compiled);
+    field(15, x.rejected);
+    field(16, x.failed);
+  }
+};
+
+template <>
+struct wire::Fields<ControlReply> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.error);
+    field(2, x.running);
+    field(3, x.status);
+    field(4, x.removed);
+  }
+};
+
+std::string encode(const DaemonStatus& status) {
+  return wire::payload(status);
+}
+
+std::string encode(const ControlReply& reply) {
+  return wire::payload(reply);
+}
+
+Result<DaemonStatus> decode_status(std::string_view bytes) {
+  return wire::parse<DaemonStatus>(bytes, "status");
+}
+
+Result<ControlReply> decode_control_reply(std::string_view bytes) {
+  return wire::parse<ControlReply>(bytes, "reply");
+}
+
+} // namespace perch
