@@ -1,0 +1,134 @@
+"""Runs a build of Perch as a user would, on the simulated driver and with a cache of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+DEFAULT_BUILD = Path(__file__).resolve().parents[2] / "build"
+TIMEOUT = 180
+
+# How clang emits the IR: as a front end does, for debugging, and already vectorised and unrolled.
+FORMS = {"raw": ["-O2", "-Xclang", "-disable-llvm-passes"], "O0": ["-O0", "-g"], "O3": ["-O3"]}
+
+Argument = str | Path
+
+
+def clang(source: Path, *arguments: Argument) -> None:
+    driver = "clang++-22" if source.suffix == ".cpp" else "clang-22"
+    subprocess.run([driver, "-w", "-fno-math-errno", source, *arguments], check=True, timeout=TIMEOUT)
+
+
+def emit_ir(source: Path, module: Path, form: str = "raw", flags: Sequence[str] = ()) -> Path:
+    clang(source, *FORMS[form], *flags, "-c" if module.suffix == ".bc" else "-S", "-emit-llvm", "-o", module)
+    return module
+
+
+def native_output(source: Path, flags: Sequence[str] = (), arguments: Sequence[str] = ()) -> bytes:
+    """What the program prints when it is built without optimisation and without Perch."""
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "native")
+        clang(source, "-O0", *flags, "-o", program, "-lm")
+        return subprocess.run(
+            [program, *arguments], stdout=subprocess.PIPE, check=True, timeout=TIMEOUT
+        ).stdout
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    stdout: bytes
+    stderr: str
+    report: dict[str, Any]  # Empty if none was written.
+    totals: dict[str, Any]  # The simulator's. Empty if it was never loaded.
+
+    def regions(self, function: str = "kernel") -> list[dict[str, Any]]:
+        return [region for region in self.report.get("regions", []) if region["function"] == function]
+
+    def runs(self, route: str, function: str = "kernel") -> int:
+        return sum(region["runs"][route] for region in self.regions(function))
+
+    def total(self, counter: str, function: str = "kernel") -> int:
+        return sum(region[counter] for region in self.regions(function))
+
+    def max_threads(self, function: str = "kernel") -> int:
+        return max((region["max_threads"] for region in self.regions(function)), default=0)
+
+    def fallbacks(self, function: str = "kernel") -> Counter[str]:
+        return sum((Counter(region["fallbacks"]) for region in self.regions(function)), Counter())
+
+
+class Perch:
+    def __init__(self, build: Path, folder: Path) -> None:
+        self.build = build
+        self.folder = folder
+        self.cache = folder / "cache"
+        self.program = build / "bin/perch"
+        self.environment = {
+            name: value for name, value in os.environ.items() if not name.startswith("PERCH_")
+        }
+        self.environment["PERCH_CACHE_DIR"] = str(self.cache)
+        self.environment["PERCH_CUDA_LIBRARY"] = str(build / "sim/libcuda.so.1")
+
+    def command(self, *arguments: Argument) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [self.program, *arguments],
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT,
+            check=False,
+        )
+
+    def run(self, *arguments: Argument, env: Mapping[str, str] | None = None) -> Run:
+        """`perch run ARGUMENTS`, with its report and the simulator's totals."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            report, totals = Path(folder, "report.json"), Path(folder, "totals.json")
+            done = subprocess.run(
+                [self.program, "run", "--report", report, *arguments],
+                env={**self.environment, "PERCH_SIM_STATS": str(totals), **(env or {})},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=TIMEOUT,
+                check=False,
+            )
+            stderr = done.stderr.decode(errors="replace")
+            return Run(done.returncode, done.stdout, stderr, read_json(report), read_json(totals))
+
+    def offload(self, *arguments: Argument, env: Mapping[str, str] | None = None) -> Run:
+        """Runs on the device whatever may legally run there."""
+        return self.run("--wait", "--force", "--device", "cuda", *arguments, env=env)
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text())) if path.exists() else {}
+
+
+@contextmanager
+def private_perch(build: Path) -> Iterator[Perch]:
+    with tempfile.TemporaryDirectory(prefix="perch-") as folder:
+        perch = Perch(build.resolve(), Path(folder))
+        try:
+            yield perch
+        finally:
+            perch.command("stop")
+
+
+def find_cuda_file(build: Path, pattern: str) -> Path | None:
+    """Looks in the usual toolkit folders without asking Perch, so that a fault in its search is no skip."""
+    roots = [
+        build / "cuda",
+        *(Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if name in os.environ),
+    ]
+    if ptxas := shutil.which("ptxas"):
+        roots.append(Path(ptxas).resolve().parents[1])
+    return next((path for root in (*roots, Path("/usr/local/cuda")) for path in root.glob(pattern)), None)
