@@ -30,7 +30,7 @@ def find_fault(program: Program, expected: bytes, run: Run) -> str | None:
         return f"exit status {run.status}: {run.stderr.strip()[-300:]}"
     if run.report.get("artifact") not in ("compiled", "cached"):
         return f"no artifact: {run.report}"
-    if run.totals and run.totals["violations"]:
+    if run.violations():
         return f"the simulator objects: {run.stderr.strip()[-300:]}"
     start = 0
     for dump in program.dumps:

@@ -61,6 +61,10 @@ class Run:
     def max_threads(self, function: str = "kernel") -> int:
         return max((region["max_threads"] for region in self.regions(function)), default=0)
 
+    def violations(self) -> int:
+        """How often the simulator saw the driver or the device misused."""
+        return int(self.totals["violations"]) if self.totals else 0
+
     def fallbacks(self, function: str = "kernel") -> Counter[str]:
         return sum((Counter(region["fallbacks"]) for region in self.regions(function)), Counter())
 
@@ -76,6 +80,13 @@ class Perch:
         }
         self.environment["PERCH_CACHE_DIR"] = str(self.cache)
         self.environment["PERCH_CUDA_LIBRARY"] = str(build / "sim/libcuda.so.1")
+
+    def script(self, name: str, body: str) -> str:
+        """A shell script to stand in for one of the tools that Perch runs."""
+        path = self.folder / name
+        path.write_text(f"#!/bin/sh\n{body}\n")
+        path.chmod(0o755)
+        return str(path)
 
     def command(self, *arguments: Argument) -> subprocess.CompletedProcess[str]:
         return subprocess.run(

@@ -60,7 +60,7 @@ def extents_in_call(array: Array, call: int) -> list[int]:
 
 def define_function(seed: int, nest: Nest) -> list[str]:
     parameters = [f"{nest.index_type} {size}" for size in nest.sizes]
-    extents = {}
+    extents: dict[str, str] = {}
     for array in nest.arrays:
         inner = [f"{array.name}{dimension}" for dimension in range(1, len(array.extents))]
         if has_run_time_extents(array):

@@ -219,7 +219,7 @@ class Generator:
     def access(self, scope: Scope, array: Array) -> str:
         subscripts = self.subscripts(scope, array)
         for extents, subscript in zip(array.extents, subscripts, strict=True):
-            extents[:] = map(max, extents, subscript.plus(1).high)
+            extents[:] = [max(pair) for pair in zip(extents, subscript.plus(1).high, strict=True)]
         if array.layout in ("fixed", "variable"):
             return array.name + "".join(f"[{subscript}]" for subscript in subscripts)
         text = subscripts[0].text

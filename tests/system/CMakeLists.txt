@@ -1,0 +1,18 @@
+# Debian's pytest need not be the first on PATH.
+find_program(PERCH_PYTEST NAMES pytest-3 pytest HINTS /usr/bin REQUIRED)
+
+# COST makes ctest start the long groups first.
+function(add_system_test name cost)
+  add_test(NAME system.${name} COMMAND ${PERCH_PYTEST} -q -rs -p no:cacheprovider ${ARGN}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(system.${name} PROPERTIES COST ${cost} TIMEOUT 1200
+                       ENVIRONMENT "PERCH_BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+add_system_test(cases 120 test_cases.py -k "not test_debug_ir and not test_optimised_ir")
+add_system_test(cases_debug 100 test_cases.py::test_debug_ir)
+add_system_test(cases_optimised 100 test_cases.py::test_optimised_ir)
+add_system_test(random_nests 60 test_random_nests.py)
+foreach(group driver_faults flow tools bad_input binaries)
+  add_system_test(${group} 20 test_${group}.py)
+endforeach()
