@@ -15,7 +15,7 @@ DaemonAddress daemon_address_from_environment() {
 Result<Descriptor> start_courier(const DaemonAddress& daemon, const std::string& verb) {
   Command command{{program_folder() + "/perch-courier", "--cache-dir", absolute_path(daemon.cache_directory)},
                   daemon.environment};
-  // The courier runs in /, so every path that it or the daemon reads is made absolute here.
+  // The courier runs in /, so the paths that it and the daemon are given are made absolute here.
   if (std::string server = daemon.server; !server.empty()) {
     if (server.starts_with("unix:"))
       server = "unix:" + absolute_path(server.substr(5));
@@ -49,6 +49,19 @@ CompileReply compile_through_courier(const DaemonAddress& daemon, const CompileR
     return unavailable("perch-courier gave no reply: " + frame.error());
   Result<CompileReply> reply = decode_reply(*frame);
   return reply ? std::move(*reply) : unavailable(reply.error());
+}
+
+Result<ControlReply> control_through_courier(const DaemonAddress& daemon, const std::string& verb) {
+  const Result<Descriptor> courier = start_courier(daemon, verb);
+  if (!courier)
+    return failure(courier.error());
+  const Result<std::string> frame = read_frame(courier->get());
+  if (!frame)
+    return failure("perch-courier gave no reply: " + frame.error());
+  Result<ControlReply> reply = decode_control_reply(*frame);
+  if (reply && !reply->error.empty())
+    return failure(reply->error);
+  return reply;
 }
 
 } // namespace perch

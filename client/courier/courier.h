@@ -6,11 +6,13 @@
 // For `compile`, the default, it reads one frame holding a CompileRequest from descriptor 0, writes one frame
 // holding a CompileReply to descriptor 1, and exits. Without --server it starts the directory's perchd if
 // none is running. Every problem comes back as a reply. Once the request has been written, the compile goes
-// on and is stored even if the client closes its end or exits.
+// on and is stored even if the client closes its end or exits. The other verbs read nothing, and write a
+// ControlReply.
 //
 // The courier is never the client's child (see start_detached), so there is nothing to reap or to kill.
 #pragma once
 
+#include "proto/control.h"
 #include "proto/request.h"
 #include "support/descriptor.h"
 
@@ -35,5 +37,8 @@ Result<Descriptor> start_courier(const DaemonAddress& daemon, const std::string&
 
 /// All of those steps. Blocks until the compile ends; any problem is a reply whose status says so.
 CompileReply compile_through_courier(const DaemonAddress& daemon, const CompileRequest& request);
+
+/// Has a courier do "status", "stop" or "clear", and waits for its answer.
+Result<ControlReply> control_through_courier(const DaemonAddress& daemon, const std::string& verb);
 
 } // namespace perch

@@ -1,0 +1,83 @@
+#include "client/courier/dial.h"
+
+#include "daemon/rpc/socket.h"
+#include "support/cache_directory.h"
+#include "support/environment.h"
+#include "support/files.h"
+#include "support/process.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+namespace perch {
+namespace {
+
+constexpr std::chrono::milliseconds start_limit{15000};
+
+Result<Descriptor> dial_server(const std::string& server) {
+  if (!server.starts_with("unix:") || server == "unix:")
+    return failure("the server must be given as unix:PATH, not '" + server + "'; check PERCH_SERVER");
+  Result<Descriptor> socket = rpc::connect_to(server.substr(5));
+  if (socket && !*socket)
+    return failure("no perchd listens at " + server + "; start one, or unset PERCH_SERVER");
+  return socket;
+}
+
+/// Returns once the new daemon listens or has given up, with the first line that it printed.
+Result<std::string> start_daemon(const DaemonAddress& daemon) {
+  Command command{{program_folder() + "/perchd", "--on-demand", "--cache-dir", daemon.cache_directory},
+                  daemon.environment};
+  // This client's choice travels in its requests. It must not become the default for other clients.
+  set_variable(*command.environment, "PERCH_LIBDEVICE", "");
+  auto ends = socket_pair();
+  if (!ends)
+    return failure(ends.error());
+  if (const Result<> started = start_detached(command, -1, ends->second.get()); !started)
+    return failure(started.error());
+  ends->second.reset();
+
+  std::string said;
+  char block[1024];
+  pollfd event{ends->first.get(), POLLIN};
+  for (ssize_t count = 0;
+       poll(&event, 1, start_limit.count()) > 0 && (count = read(event.fd, block, sizeof block)) > 0;)
+    said.append(block, count);
+  return said.substr(0, said.find('\n'));
+}
+
+} // namespace
+
+Result<Descriptor> dial(const DaemonAddress& daemon, IfAbsent if_absent) {
+  if (!daemon.server.empty())
+    return dial_server(daemon.server);
+
+  const std::string& directory = daemon.cache_directory;
+  if (if_absent == IfAbsent::start)
+    if (const Result<> created = create_cache_directory(directory); !created)
+      return failure(created.error());
+  const Result<bool> exists = check_cache_directory(directory);
+  if (!exists)
+    return failure(exists.error());
+  if (!*exists)
+    return Descriptor();
+  const std::string path = rpc::socket_path(directory);
+  if (Result<Descriptor> socket = rpc::connect_to(path); !socket || *socket)
+    return socket;
+
+  // Of a crowd that misses at once, one starts the daemon and the rest wait here. So does `stop`, which
+  // would otherwise overlook a daemon that is about to listen.
+  const Result<Descriptor> turn = rpc::lock_file(directory + "/perchd.start", start_limit);
+  if (Result<Descriptor> socket = rpc::connect_to(path); !socket || *socket || if_absent == IfAbsent::give_up)
+    return socket;
+  if (!turn)
+    return failure(turn.error());
+  const Result<std::string> said = start_daemon(daemon);
+  if (!said)
+    return failure(said.error());
+  Result<Descriptor> socket = rpc::connect_to(path);
+  if (socket && !*socket)
+    return failure(said->empty() ? "perchd did not start; see " + directory + "/perchd.log" : *said);
+  return socket;
+}
+
+} // namespace perch

@@ -1,0 +1,106 @@
+#include "client/courier/errands.h"
+
+#include "client/courier/dial.h"
+#include "daemon/rpc/connection.h"
+#include "daemon/rpc/socket.h"
+#include "daemon/service/limits.h"
+#include "support/text.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace perch {
+namespace {
+
+constexpr int attempts = 4;
+constexpr int exit_limit_ms = 10000;
+
+/// Runs `call` on a connection, and again on a new one if the daemon left meanwhile, as an idle one may at
+/// any moment. False if there is no daemon.
+Result<bool> with_daemon(const DaemonAddress& daemon, IfAbsent if_absent, const auto& call) {
+  for (int attempt = 1;; ++attempt) {
+    Result<Descriptor> socket = dial(daemon, if_absent);
+    if (!socket)
+      return failure(one_line(socket.error()));
+    if (!*socket)
+      return false;
+    const pid_t process = rpc::peer_of(*socket).value_or(rpc::Peer()).process;
+    rpc::Connection connection(std::move(*socket));
+    const rpc::CallResult<> called = call(connection, process);
+    if (called)
+      return true;
+    if (!called.error().daemon_left || attempt == attempts)
+      return failure(one_line("perchd (process " + std::to_string(process) + ") " + called.error().message));
+  }
+}
+
+rpc::CallResult<> stop_and_wait(rpc::Connection& connection, pid_t process) {
+  const Descriptor exit_watch(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+  if (rpc::CallResult<> stopped = connection.stop(); !stopped && !stopped.error().daemon_left)
+    return stopped;
+  if (!exit_watch) { // An old kernel, or another PID namespace. The connection's end is the next best sign.
+    while (connection.status())
+      usleep(5000);
+    return {};
+  }
+  if (pollfd event{exit_watch.get(), POLLIN}; poll(&event, 1, exit_limit_ms) <= 0)
+    return tl::unexpected(rpc::CallError{false, "agreed to stop, but is still running"});
+  return {};
+}
+
+ControlReply finish(ControlReply reply, const Result<bool>& found) {
+  if (!found)
+    return {.error = found.error()};
+  reply.running = *found;
+  return reply;
+}
+
+} // namespace
+
+CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request) {
+  if (const Result<> checked = check_module_size(request); !checked)
+    return {.status = CompileStatus::rejected, .error = checked.error()};
+  const Key key = compute_key(request.module, request.options);
+  CompileReply reply{.error = "the cache directory was removed"};
+  const auto call = [&](rpc::Connection& connection, pid_t process) -> rpc::CallResult<> {
+    // A compile has no deadline, so a call that has one first finds out whether anybody is there.
+    if (const auto status = connection.status(); !status)
+      return tl::unexpected(status.error());
+    rpc::CallResult<rpc::KeyedReply> answer = connection.compile(request);
+    if (!answer)
+      return tl::unexpected(answer.error());
+    if (answer->key == key) {
+      reply = std::move(answer->reply);
+      return {};
+    }
+    // After an upgrade the directory's daemon may be of the old version. Its successor will be of this one.
+    const bool replaced = daemon.server.empty() && stop_and_wait(connection, process);
+    return tl::unexpected(rpc::CallError{replaced, "answered for another key; it is of another version"});
+  };
+  if (const Result<bool> found = with_daemon(daemon, IfAbsent::start, call); !found)
+    return {.error = found.error()};
+  return reply;
+}
+
+ControlReply fetch_status(const DaemonAddress& daemon) {
+  ControlReply reply;
+  const Result<bool> found = with_daemon(daemon, IfAbsent::give_up, [&](rpc::Connection& connection, pid_t) {
+    return connection.status().map([&](const DaemonStatus& status) { reply.status = status; });
+  });
+  return finish(reply, found);
+}
+
+ControlReply stop_daemon(const DaemonAddress& daemon) {
+  return finish({}, with_daemon(daemon, IfAbsent::give_up, stop_and_wait));
+}
+
+ControlReply clear_cache(const DaemonAddress& daemon) {
+  ControlReply reply;
+  const Result<bool> found = with_daemon(daemon, IfAbsent::start, [&](rpc::Connection& connection, pid_t) {
+    return connection.clear_cache().map([&](std::uint64_t removed) { reply.removed = removed; });
+  });
+  return finish(reply, found);
+}
+
+} // namespace perch

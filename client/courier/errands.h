@@ -1,0 +1,15 @@
+// What perch-courier can be asked to do. Every problem is in the reply.
+#pragma once
+
+#include "client/courier/courier.h"
+
+namespace perch {
+
+CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request);
+ControlReply fetch_status(const DaemonAddress& daemon);
+
+/// Returns once the daemon's process has ended.
+ControlReply stop_daemon(const DaemonAddress& daemon);
+ControlReply clear_cache(const DaemonAddress& daemon);
+
+} // namespace perch

@@ -1,0 +1,64 @@
+// perch-courier. courier.h describes how it is called.
+#include "client/courier/errands.h"
+#include "proto/frame.h"
+#include "support/environment.h"
+#include "support/files.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <optional>
+
+namespace perch {
+namespace {
+
+CompileReply compile_from_input(const DaemonAddress& daemon) {
+  const Result<CompileRequest> request = read_frame(STDIN_FILENO).and_then(decode_request);
+  if (!request)
+    return {.status = CompileStatus::rejected, .error = request.error()};
+  return deliver(daemon, *request);
+}
+
+/// The encoded reply, or no value if the arguments make no sense.
+std::optional<std::string> run(const std::vector<std::string>& arguments) {
+  DaemonAddress daemon{.environment = copy_environment()};
+  std::string verb = "compile";
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const bool last = i + 1 == arguments.size();
+    if (last)
+      verb = arguments[i];
+    else if (arguments[i] == "--cache-dir")
+      daemon.cache_directory = absolute_path(arguments[++i]);
+    else if (arguments[i] == "--server")
+      daemon.server = arguments[++i];
+    else
+      return std::nullopt;
+  }
+  if (daemon.cache_directory.empty() && daemon.server.empty())
+    return std::nullopt;
+  if (verb == "compile")
+    return encode(compile_from_input(daemon));
+  if (verb == "status")
+    return encode(fetch_status(daemon));
+  if (verb == "stop")
+    return encode(stop_daemon(daemon));
+  if (verb == "clear")
+    return encode(clear_cache(daemon));
+  return std::nullopt;
+}
+
+} // namespace
+} // namespace perch
+
+int main(int argc, char** argv) {
+  std::signal(SIGPIPE, SIG_IGN);
+  const std::optional<std::string> reply = perch::run({argv + 1, argv + argc});
+  if (!reply) {
+    std::fputs(
+        "usage: perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile|status|stop|clear]\n",
+        stderr);
+    return 2;
+  }
+  return perch::write_frame(STDOUT_FILENO, *reply) ? 0 : 1;
+}

@@ -1,0 +1,28 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PERCH_GRPC REQUIRED IMPORTED_TARGET grpc++ protobuf)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+find_program(PERCH_PROTOC protoc REQUIRED)
+find_program(PERCH_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(service ${generated}/proto/service)
+file(MAKE_DIRECTORY ${generated})
+add_custom_command(
+  OUTPUT ${service}.pb.h ${service}.pb.cc ${service}.grpc.pb.h ${service}.grpc.pb.cc
+  COMMAND ${PERCH_PROTOC} -I ${PROJECT_SOURCE_DIR} --cpp_out ${generated} --grpc_out ${generated}
+          --plugin=protoc-gen-grpc=${PERCH_GRPC_PLUGIN} ${PROJECT_SOURCE_DIR}/proto/service.proto
+  DEPENDS ${PROJECT_SOURCE_DIR}/proto/service.proto
+  VERBATIM)
+
+add_library(perch_service STATIC service/service.cpp service/worker.cpp)
+target_compile_definitions(perch_service PUBLIC PERCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(perch_service PUBLIC perch_cache spdlog::spdlog)
+
+# Both sides of the wire. A program takes from the archive only the side that it uses.
+add_library(perch_rpc STATIC rpc/connection.cpp rpc/server.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
+target_include_directories(perch_rpc SYSTEM PRIVATE ${generated})
+target_link_libraries(perch_rpc PUBLIC perch_cache PRIVATE perch_service PkgConfig::PERCH_GRPC)
+
+add_executable(perchd main.cpp settings.cpp)
+target_link_libraries(perchd PRIVATE perch_rpc perch_service CLI11::CLI11)

@@ -1,0 +1,43 @@
+// The calling side of service.proto. gRPC's types go no further than connection.cpp.
+#pragma once
+
+#include "cache/key.h"
+#include "proto/control.h"
+#include "proto/request.h"
+#include "support/descriptor.h"
+
+#include <memory>
+
+namespace perch::rpc {
+
+struct CallError {
+  bool daemon_left = false; // It exited or is exiting, so a successor may do better.
+  std::string message;
+};
+
+template <typename T = void>
+using CallResult = tl::expected<T, CallError>;
+
+struct KeyedReply {
+  Key key;
+  CompileReply reply;
+};
+
+/// Lasts as long as its socket, and never reconnects: gRPC takes seconds to do that, and a new connection
+/// takes milliseconds. No call waits for ever on a daemon that has stopped answering.
+class Connection {
+public:
+  explicit Connection(Descriptor socket);
+  ~Connection();
+
+  CallResult<KeyedReply> compile(const CompileRequest& request);
+  CallResult<DaemonStatus> status();
+  CallResult<> stop();
+  CallResult<std::uint64_t> clear_cache();
+
+private:
+  struct Stub;
+  std::unique_ptr<Stub> stub_;
+};
+
+} // namespace perch::rpc

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "cache/writer.h"
+#include "daemon/service/limits.h"
+#include "daemon/service/worker.h"
+#include "proto/control.h"
+#include "support/descriptor.h"
+
+#include <condition_variable>
+#include <future>
+#include <map>
+
+namespace perch {
+
+/// Answers requests from the cache, or through a queue of workers. Any thread may call any method.
+///
+/// The first request for a key does the work on its own thread, and later ones wait for its reply. Nothing
+/// here knows whether a caller is still listening, so a compile that was asked for is always stored.
+class Service {
+public:
+  Service(const std::string& cache_directory, WorkerSettings workers, unsigned jobs);
+
+  /// Blocks until there is a reply. No value if the service had closed, and so never took the request.
+  std::optional<CompileReply> compile(const Key& key, const CompileRequest& request);
+
+  DaemonStatus status();
+  CacheWriter& cache() { return cache_; }
+
+  /// Ends the compiles under way, and takes no more.
+  void close();
+
+  /// Closes only if no request has been in progress for that long.
+  void close_if_idle(std::chrono::milliseconds time);
+
+  bool is_closed() const { return closed_; }
+
+  /// Becomes readable on closing.
+  int closing_event() const { return closing_event_.get(); }
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  CompileReply answer(const Key& key, const CompileRequest& request);
+  CompileReply compile_in_turn(const Tools& tools, const CompileRequest& request);
+  void count(CompileStatus status);
+  void close_locked();
+
+  CacheWriter cache_;
+  const WorkerSettings workers_;
+  const unsigned jobs_;
+  const Clock::time_point started_ = Clock::now();
+  const Descriptor closing_event_;
+  std::atomic<bool> closed_ = false; // Set under mutex_.
+
+  std::mutex mutex_; // Guards all that follows.
+  std::condition_variable turn_;
+  std::map<Key, std::shared_future<CompileReply>> in_flight_;
+  std::uint64_t tickets_issued_ = 0; // Compiles start in the order of their tickets.
+  std::uint64_t tickets_done_ = 0;
+  Clock::time_point last_busy_ = started_;
+  DaemonStatus status_;
+};
+
+} // namespace perch

@@ -1,0 +1,39 @@
+// One compile in one disposable process.
+#pragma once
+
+#include "cache/provenance.h"
+#include "proto/request.h"
+
+#include <atomic>
+#include <chrono>
+
+namespace perch {
+
+struct WorkerSettings {
+  std::string program;
+  std::string libdevice; // Each of these three is a path, "none", or empty to search.
+  std::string ptxas;
+  std::string linker;
+  std::chrono::milliseconds time_limit{0};
+  std::uint64_t memory_limit = 0; // Bytes.
+  std::string scratch;            // Each worker's TMPDIR is made in here.
+};
+
+/// The paths that a worker is given. Empty where there is no such tool.
+struct Tools {
+  std::string worker;
+  std::string libdevice;
+  std::string ptxas;
+  std::string linker;
+};
+
+/// Searches afresh, so that a tool installed while the daemon runs is used.
+Tools find_tools(const WorkerSettings& settings, const CompileOptions& options);
+
+Provenance provenance_of(const Tools& tools, const CompileOptions& options);
+
+/// Whatever the worker does, the reply is a checked artifact or one line of error.
+CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, const CompileRequest& request,
+                        const std::atomic<bool>& cancel);
+
+} // namespace perch
