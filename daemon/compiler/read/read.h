@@ -1,0 +1,27 @@
+// Stage 1: bytes to a verified module. `perch run` reads with the same code, so both give the same errors.
+#pragma once
+
+#include "support/result.h"
+
+#include <memory>
+#include <string_view>
+
+namespace llvm {
+class LLVMContext;
+class Module;
+} // namespace llvm
+
+namespace perch {
+
+/// Parses bitcode or text for x86-64 Linux. A module that names no target gets that one.
+Result<std::unique_ptr<llvm::Module>> read_module(std::string_view bytes, llvm::LLVMContext& context);
+
+/// Gives unnamed globals the names that Import describes.
+void name_unnamed_globals(llvm::Module& module);
+
+/// The lowest PTX version that knows the target, times ten.
+Result<unsigned> ptx_version(std::string_view gpu_arch);
+
+Result<> check_gpu_arch(std::string_view gpu_arch);
+
+} // namespace perch
