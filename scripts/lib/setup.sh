@@ -90,7 +90,8 @@ perch_find_cuda_tools() {
 perch_get_cuda_tools() {
   local status=0
   perch_find_cuda_tools >/dev/null && return 0
-  perch_conda_create "$perch_build/cuda" cuda-nvcc-tools cuda-nvvm || status=$?
+  # This package holds ptxas, and depends on the part of cuda-nvvm that holds libdevice.
+  perch_conda_create "$perch_build/cuda" cuda-nvcc-tools || status=$?
   perch_holds_cuda_tools "$perch_build/cuda" && return 0
 
   if ((status == 2)); then
@@ -113,6 +114,9 @@ perch_configure() {
       return 1
     fi
   done
+  if command -v ccache >/dev/null; then
+    set -- -DCCACHE_PROGRAM="$perch_root/scripts/lib/ccache-anywhere" "$@"
+  fi
   CC=clang-22 CXX=clang++-22 cmake -S "$perch_root" -B "$folder" -G Ninja --log-level=WARNING "$@"
 }
 
