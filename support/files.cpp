@@ -15,20 +15,33 @@
 #include <cstdlib>
 
 namespace perch {
+namespace {
+
+Result<std::string> read_to_end(int descriptor, const std::string& name) {
+  std::string bytes;
+  char block[16384];
+  while (const ssize_t count = read(descriptor, block, sizeof block)) {
+    if (count < 0 && errno != EINTR)
+      return system_failure("cannot read " + name);
+    if (count > 0)
+      bytes.append(block, count);
+    if (bytes.size() > 1U << 30) // A device such as /dev/zero has no end.
+      return failure("cannot read " + name + ": it is larger than 1 GiB");
+  }
+  return bytes;
+}
+
+} // namespace
 
 Result<std::string> read_file(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file)
     return system_failure("cannot read " + path);
-  std::string bytes;
-  char block[16384];
-  while (const ssize_t count = read(file.get(), block, sizeof block)) {
-    if (count > 0)
-      bytes.append(block, count);
-    else if (errno != EINTR)
-      return system_failure("cannot read " + path);
-  }
-  return bytes;
+  return read_to_end(file.get(), path);
+}
+
+Result<std::string> read_standard_input() {
+  return read_to_end(STDIN_FILENO, "standard input");
 }
 
 Result<> write_file(const std::string& path, std::string_view bytes) {

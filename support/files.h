@@ -11,6 +11,8 @@ namespace perch {
 Result<std::string> read_file(const std::string& path);
 Result<> write_file(const std::string& path, std::string_view bytes);
 
+Result<std::string> read_standard_input();
+
 /// Prefixes the working directory to a relative path. The file need not exist.
 std::string absolute_path(const std::string& path);
 

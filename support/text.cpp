@@ -1,5 +1,7 @@
 #include "support/text.h"
 
+#include <algorithm>
+
 namespace perch {
 
 std::string one_line(std::string_view text) {
@@ -13,6 +15,15 @@ std::string one_line(std::string_view text) {
       line += static_cast<char>(c);
   }
   return line;
+}
+
+std::vector<std::string_view> split_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
+  }
+  return lines;
 }
 
 } // namespace perch

@@ -1,0 +1,86 @@
+// protoc, given a .proto file and a message in text, must write the very bytes that Perch's codec does.
+#include "proto/control.h"
+#include "proto/request.h"
+#include "support/process.h"
+#include "tests/proto/sample.h"
+#include "tests/support/scratch.h"
+
+#include <gtest/gtest.h>
+
+namespace perch::test {
+namespace {
+
+std::string protoc_bytes(const std::string& file, const std::string& type, std::string_view text) {
+  const Finished finished =
+      must(run_program({{PERCH_PROTOC, "-I", PERCH_PROTO_FOLDER, "--encode=perch.v1." + type, file}}, text));
+  EXPECT_EQ(finished.errors, "");
+  return finished.output;
+}
+
+TEST(Agreement, Artifact) {
+  EXPECT_EQ(encode(sample_artifact()).substr(44), protoc_bytes("artifact.proto", "Artifact", R"(
+    native: "ELF\0\377" functions: ["gemm", ""] unchanged: "main"
+    imports { name: "table" defined: true } imports { name: "hook" weak: true }
+    regions {
+      function: "gemm" location { file: "gemm.c" line: 14 } exact: true
+      arrays { name: "A" role: ARRAY_ROLE_WATCHED type: ELEMENT_TYPE_F32
+               float_fields { type: ELEMENT_TYPE_F64 offset: 8 period: 0x10000000000 }
+               rank: 3 element_size: 4 alignment: 16 masked: true }
+      arrays { name: "B" rank: 1 element_size: 1 alignment: 1 sent_is_touched: true }
+      kernels { name: "gemm_0" dimensions: 3 block_x: 32 block_y: 4 block_z: 2 parameters: 7 }
+      ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry gemm_0() { ret; }\n"
+      cubin: "cubin" plan: "i -> y\nj -> x\n" }
+    regions {
+      function: "_Z4stepPd" location {} kernels { name: "step_0" block_x: 1 block_y: 1 block_z: 1 }
+      ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry step_0() { ret; }\n" }
+    remarks { function: "gemm" location { file: "gemm.c" line: 14 } loop: 2 depth: 1 offloaded: true
+              message: "runs in parallel" }
+    remarks { function: "main" location { file: "gemm.c" line: 30 } loop: 1 depth: 1 reason: "call"
+              message: "the loop calls printf" hint: "print afterwards" }
+    remarks { function: "_Z4stepPd" location {} loop: 3 depth: 2 reason: "odd"
+              message: "it calls \"a\nb\377\"" }
+    gpu_arch: "sm_70" cpu_level: "x86-64-v2" host_ir: "; host\n")"));
+}
+
+TEST(Agreement, Request) {
+  for (const std::string flag : {"force", "exact_math", "keep_host_ir"}) {
+    const CompileRequest request{"IR",
+                                 {{"f", "g"},
+                                  "v3",
+                                  "big",
+                                  "sm_90",
+                                  "none",
+                                  flag == "force",
+                                  flag == "exact_math",
+                                  flag == "keep_host_ir"}};
+    const std::string bytes = protoc_bytes("service.proto", "CompileRequest", R"(
+      module: "IR" options { entry_points: ["f", "g"] cpu_level: "v3" cache_class: "big" gpu_arch: "sm_90"
+                             libdevice: "none" )" + flag + ": true }");
+    EXPECT_EQ(encode(request), bytes);
+    EXPECT_EQ(must(decode_request(bytes)).options, request.options);
+  }
+}
+
+TEST(Agreement, Reply) {
+  std::uint32_t number = 0;
+  for (const std::string status : {"COMPILED", "CACHED", "REJECTED", "FAILED", "UNAVAILABLE"}) {
+    const CompileReply reply{static_cast<CompileStatus>(number++), "a", "e", 5};
+    const std::string bytes =
+        protoc_bytes("service.proto", "CompileReply",
+                     "artifact: 'a' error: 'e' compile_microseconds: 5 status: COMPILE_STATUS_" + status);
+    EXPECT_EQ(encode(reply), bytes);
+    EXPECT_EQ(must(decode_reply(bytes)).status, reply.status);
+  }
+}
+
+TEST(Agreement, Status) {
+  const DaemonStatus status{"v", 1, 2, "c", "w", "d", "p", "l", 3, 4, 5, 6, 7, 8, 9, 10};
+  const std::string bytes = protoc_bytes("service.proto", "DaemonStatus", R"(
+    version: "v" process: 1 uptime_seconds: 2 cache_directory: "c" worker: "w" libdevice: "d" ptxas: "p"
+    linker: "l" queued: 3 compiling: 4 requests: 5 hits: 6 merged: 7 compiled: 8 rejected: 9 failed: 10)");
+  EXPECT_EQ(encode(status), bytes);
+  EXPECT_EQ(must(decode_status(bytes)), status);
+}
+
+} // namespace
+} // namespace perch::test

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "proto/artifact.h"
+
+namespace perch::test {
+
+/// Every field is set somewhere, and neighbours differ, so that two fields cannot be swapped unseen.
+inline Artifact sample_artifact() {
+  const std::string header = ".version 6.0\n.target sm_70\n.address_size 64\n";
+  return {
+      .native = std::string("ELF\0\xff", 5),
+      .functions = {"gemm", ""},
+      .unchanged = {"main"},
+      .imports = {{"table", true, false}, {"hook", false, true}},
+      .regions = {{.function = "gemm",
+                   .location = {"gemm.c", 14},
+                   .exact = true,
+                   .arrays = {{"A",
+                               ArrayRole::watched,
+                               ElementType::f32,
+                               {{ElementType::f64, 8, 1ULL << 40}},
+                               3,
+                               4,
+                               16,
+                               true,
+                               false},
+                              {.name = "B", .sent_is_touched = true}},
+                   .kernels = {{"gemm_0", 3, {32, 4, 2}, 7}},
+                   .ptx = header + ".visible .entry gemm_0() { ret; }\n",
+                   .cubin = "cubin",
+                   .plan = "i -> y\nj -> x\n"},
+                  {.function = "_Z4stepPd",
+                   .exact = false,
+                   .kernels = {{"step_0"}},
+                   .ptx = header + ".visible .entry step_0() { ret; }\n"}},
+      .remarks = {{"gemm", {"gemm.c", 14}, 2, 1, true, "", "runs in parallel", ""},
+                  {"main", {"gemm.c", 30}, 1, 1, false, "call", "the loop calls printf", "print afterwards"},
+                  {"_Z4stepPd", {}, 3, 2, false, "odd", "it calls \"a\nb\xff\"", ""}},
+      .gpu_arch = "sm_70",
+      .cpu_level = "x86-64-v2",
+      .host_ir = "; host\n"};
+}
+
+} // namespace perch::test
