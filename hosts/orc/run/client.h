@@ -1,0 +1,18 @@
+// This process's use of libperch, from the command line's settings to the report.
+#pragma once
+
+#include "hosts/orc/layer/binding.h"
+#include "support/result.h"
+
+#include <map>
+#include <string>
+
+namespace perch::run {
+
+/// Opens libperch, and arranges for exit to write the report and to fail on a mismatch. Call it once, before
+/// the program registers exit handlers. Fails only on a bad setting: after any other fault the result is a
+/// binding that never swaps. It lives until exit.
+Result<orc::Binding*> open_client(const std::map<std::string, std::string>& settings,
+                                  std::string module_name);
+
+} // namespace perch::run

@@ -1,0 +1,19 @@
+import json
+
+
+def test_c_api(perch):
+    examples = perch.build / "examples"
+    run = perch.command(examples / "perch-example-c-api", examples / "blend.ll", env={"PERCH_FORCE": "1"})
+    own, replaced, report = run.stdout.split("\n", 2)
+    assert (own, replaced) == ("own code: gain 2, sum 100000000", "replacement: gain 3, sum 149995000")
+    [region] = json.loads(report)["regions"]
+    assert (region["function"], region["runs"]["cuda"], region["runs"]["original"]) == ("blend", 1, 0)
+
+
+def test_frames(perch):
+    arguments = ["40", "2", "0"]
+    expected = perch.native(perch.root / "examples/frames.c", *arguments).stdout.splitlines()[-1]
+    run = perch.run("--wait", "--force", "--report", "report.json", perch.build / "examples/frames.ll", *arguments)
+    assert expected.startswith("checksum")
+    assert run.stdout.splitlines()[-1] == expected
+    assert [perch.runs(function, "cuda") for function in ["draw", "blur", "correlate"]] == [2, 2, 2]
