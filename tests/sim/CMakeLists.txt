@@ -17,3 +17,5 @@ target_link_options(perch_sim PRIVATE
 target_link_libraries(perch_sim PRIVATE Threads::Threads)
 target_precompile_headers(perch_sim PRIVATE
   <algorithm> <chrono> <cmath> <deque> <functional> <map> <memory> <optional> <set> <string> <unordered_map> <vector>)
+
+add_subdirectory(tests)

@@ -32,6 +32,8 @@ enum CarryFlags : uint8_t {
   adds_high_product = 16
 };
 
+/// The manual speaks of a borrow, but the hardware subtracts by adding the complement, which leaves the flag
+/// set when nothing was borrowed. nvcc's 128-bit division depends on that: it follows subc.cc with addc.
 void add_with_carry(Warp& warp, Op op, Mask lanes) {
   const Type word{Kind::unsigned_integer, op.type.size};
   for_each_lane(lanes, [&](unsigned lane) {
@@ -42,8 +44,9 @@ void add_with_carry(Warp& warp, Op op, Mask lanes) {
       b = warp[op.sources[2]][lane];
     }
     Word& carry = warp.registers[carry_register][lane];
-    const Wide addend = value_of(b, word) + (op.mode & takes_carry ? carry & 1 : 0);
-    const Wide sum = value_of(a, word) + (op.mode & subtracts ? -addend : addend);
+    const bool negates = (op.mode & subtracts) != 0;
+    const Word carry_in = op.mode & takes_carry ? carry & 1 : Word{negates};
+    const Wide sum = value_of(a, word) + value_of(negates ? ~b : b, word) + carry_in;
     warp.registers[op.results[0]][lane] = sum;
     if (op.mode & gives_carry)
       carry = sum >> word.bits() != 0;

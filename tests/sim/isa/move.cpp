@@ -43,6 +43,7 @@ Handler decode_displaced(Statement& s, Type type, uint64_t displacement) {
   const Term& from = s.single(1);
   s.out.results[0] = s.result(s.single(0));
   s.out.sources[0] = from.is == Term::Is::variable ? from.operand : s.source(from, type);
+  // Adding one negates a predicate, of which only the low bit counts.
   s.out.offset = from.offset + displacement + s.out.sources[0].negated;
   return lanewise([](Op op, Word a) { return a + op.offset; });
 }
