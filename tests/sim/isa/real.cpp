@@ -58,6 +58,14 @@ Handler arithmetic(Statement& s, Compute /*compute*/) {
 /// An approximate instruction gives the true value rounded towards zero. That is within what NVIDIA promises,
 /// yet differs from the correctly rounded result about half of the time, so code that needs the latter fails
 /// here too.
+float approximate(double exact) {
+  const auto nearest = static_cast<float>(exact);
+  // Never down to a power of two: nvcc's 128-bit division needs 1 / (2 - ulp) to be above a half.
+  const bool follows_power_of_two = (std::bit_cast<uint32_t>(nearest) & 0x7fffff) == 1;
+  const bool is_outside = std::isfinite(nearest) && std::abs(nearest) > std::abs(exact);
+  return is_outside && !follows_power_of_two ? std::nextafter(nearest, 0.0F) : nearest;
+}
+
 template <typename Compute>
 Handler approximation(Statement& s, Compute compute) {
   if (s.out.type != f32)
@@ -66,9 +74,7 @@ Handler approximation(Statement& s, Compute compute) {
   return lanewise([](Op op, Word a, Word b) {
     const double exact =
         apply<Compute, double>(unpack_single(a, op.flushes), unpack_single(b, op.flushes), 0);
-    const auto nearest = static_cast<float>(exact);
-    const bool is_outside = std::isfinite(nearest) && std::abs(nearest) > std::abs(exact);
-    return pack_single(is_outside ? std::nextafter(nearest, 0.0F) : nearest, op.flushes);
+    return pack_single(approximate(exact), op.flushes);
   });
 }
 

@@ -128,6 +128,7 @@ TEST_F(Instructions, RoundingFlushingAndSaturation) {
 TEST_F(Instructions, ApproximationsAreCloseButNotCorrectlyRounded) {
   check({
       {"rcp.approx.f32 %r0, 3.0", 0x3eaaaaaa},
+      {"rcp.approx.f32 %r0, 0f3fffffff", 0x3f000001},
       {"div.full.f32 %r0, 1.0, 3.0", 0x3eaaaaaa},
       {"div.approx.f32 %r0, 0f7f000000, 0f7f000000", 0},
       {"sqrt.approx.f32 %r0, 4.0", 0x40000000},

@@ -88,11 +88,8 @@ TEST_F(Process, FailsEachCallInTurn) {
   for (int n = 1; n <= scenario_calls; ++n) {
     EXPECT_EXIT(std::exit(scenario_with("PERCH_SIM_FAIL", concat(n))), testing::ExitedWithCode(n),
                 concat("^status ", outcomes[n - 1], "$"));
-    // A death test's process replays the loop up to its own turn, when there is no file yet.
-    if (std::filesystem::exists(path)) {
-      EXPECT_EQ(written_total("injected_failures"), 1);
-      EXPECT_EQ(written_total("violations"), 0);
-    }
+    EXPECT_EQ(written_total("injected_failures"), 1);
+    EXPECT_EQ(written_total("violations"), 0);
   }
 }
 
