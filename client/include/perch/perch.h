@@ -15,7 +15,7 @@
  * handle that is being, or has been, released. Replacements may be called from many threads at once.
  *
  * Fork: handles and replacements stay usable in the child. A module that was pending becomes unavailable
- * there, with no callback. If the parent had started the GPU driver, the child's calls run on the CPU.
+ * there, with no callback. A child forked after perch_open never uses the GPU: its calls run on the CPU.
  *
  * No function here changes errno, prints to stdout, ends the process or installs a signal handler.
  * Strings are NUL-terminated, and are copied unless a comment says otherwise.
@@ -151,7 +151,7 @@ PERCH_API perch_status perch_load(perch_client* client, const void* artifact, si
 PERCH_API perch_status perch_wait(perch_module* module, int64_t milliseconds);
 
 /* Stores the replacement for `name` and returns PERCH_OK. Otherwise stores NULL and returns PERCH_PENDING,
- * PERCH_UNCHANGED, PERCH_UNKNOWN_FUNCTION, or the module's error. It takes no lock. */
+ * PERCH_UNCHANGED, PERCH_UNKNOWN_FUNCTION, or the module's error. It never waits. */
 PERCH_API perch_status perch_lookup(perch_module* module, const char* name, perch_function* function);
 
 /* How many functions are replaced: 0 until the module is ready. */

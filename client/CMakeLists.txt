@@ -1,0 +1,22 @@
+add_subdirectory(courier)
+
+# All but the C API, so that tests can reach inside.
+add_library(perch_client_core STATIC
+  cuda/device.cpp cuda/driver.cpp cuda/gate.cpp cuda/program.cpp cuda/session.cpp
+  fetch/fetch.cpp fetch/instance.cpp fetch/library.cpp fetch/memo.cpp
+  guest/log.cpp guest/process.cpp guest/sync.cpp
+  runtime/copy.cpp runtime/guard.cpp runtime/layout.cpp runtime/offload.cpp runtime/profit.cpp
+  runtime/region.cpp runtime/shape.cpp runtime/table.cpp runtime/verify.cpp)
+target_link_libraries(perch_client_core
+  PUBLIC perch_cache perch_courier_link perch_proto perch_support ${CMAKE_DL_LIBS} Threads::Threads)
+
+add_library(perch_client SHARED
+  api/client.cpp api/error.cpp api/module.cpp api/perch.cpp api/report.cpp api/settings.cpp)
+target_include_directories(perch_client PUBLIC include)
+target_compile_definitions(perch_client PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(perch_client PRIVATE perch_client_core)
+set_target_properties(perch_client PROPERTIES
+  OUTPUT_NAME perch LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Its threads, its exit handlers and the functions that it handed out all outlive a dlclose.
+target_link_options(perch_client PRIVATE
+  LINKER:-z,nodelete LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

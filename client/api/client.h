@@ -1,0 +1,27 @@
+// Clients, and what is done for those that are still open when the process exits.
+#pragma once
+
+#include "client/api/module.h"
+
+struct perch_client {
+  std::shared_ptr<const perch::Settings> settings;
+  const std::uint32_t fork_depth = perch::fork_depth(); // The report file is the opening process's.
+
+  /// Under lock_state. Released ones stay only if there is a report file.
+  std::vector<std::shared_ptr<perch_module>> modules;
+  bool closing = false; // Then all stay, even one that its own callback releases.
+};
+
+namespace perch {
+
+using Client = perch_client;
+
+Client* open_client(Settings settings);
+void close_client(Client* client);
+
+std::shared_ptr<Module> add_module(Client& client, const perch_module_options& options);
+void release_module(Module& module);
+
+Result<> write_report_file(const Client& client);
+
+} // namespace perch

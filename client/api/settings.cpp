@@ -1,0 +1,119 @@
+#include "client/api/settings.h"
+
+#include "support/environment.h"
+#include "support/files.h"
+
+#include <strings.h>
+
+namespace perch {
+namespace {
+
+template <typename T>
+Result<> choose(T& setting, const std::string& value,
+                std::initializer_list<std::pair<const char*, T>> choices) {
+  std::string names;
+  for (const auto& [name, meaning] : choices) {
+    if (strcasecmp(value.c_str(), name) == 0) {
+      setting = meaning;
+      return {};
+    }
+    names.append(names.empty() ? "" : ", ").append(name);
+  }
+  return failure("'" + value + "' is not one of " + names);
+}
+
+Result<> set_switch(bool& setting, const std::string& value) {
+  return choose<bool>(setting, value,
+                      {{"1", true},
+                       {"true", true},
+                       {"on", true},
+                       {"yes", true},
+                       {"0", false},
+                       {"false", false},
+                       {"off", false},
+                       {"no", false}});
+}
+
+Result<> set_text(std::string& setting, std::string value) {
+  setting = std::move(value);
+  return {};
+}
+
+Result<> set_device(Settings& settings, const std::string& value) {
+  using enum DeviceChoice;
+  return choose<DeviceChoice>(settings.policy.device, value,
+                              {{"auto", automatic}, {"cuda", cuda}, {"cpu", cpu}, {"opencl", opencl}});
+}
+
+Result<> set_log(Settings& settings, const std::string& value) {
+  using enum LogLevel;
+  return choose<LogLevel>(settings.policy.log.threshold, value,
+                          {{"off", off}, {"error", error}, {"warn", warn}, {"info", info}, {"debug", debug}});
+}
+
+Result<> set_server(Settings& settings, const std::string& value) {
+  return set_text(settings.daemon.server,
+                  value.starts_with("unix:") ? "unix:" + absolute_path(value.substr(5)) : value);
+}
+
+/// A name with no slash is for the dynamic loader to find.
+Result<> set_cuda_library(Settings& settings, const std::string& value) {
+  return set_text(settings.policy.cuda_library,
+                  value.find('/') == std::string::npos ? value : absolute_path(value));
+}
+
+struct Option {
+  const char* name;
+  const char* variable;
+  Result<> (*set)(Settings&, const std::string&);
+};
+
+using Text = const std::string&;
+
+constexpr Option known_options[] = {
+    {"cache-dir", "PERCH_CACHE_DIR",
+     [](Settings& s, Text v) { return set_text(s.daemon.cache_directory, absolute_path(v)); }},
+    {"server", "PERCH_SERVER", set_server},
+    {"device", "PERCH_DEVICE", set_device},
+    {"force", "PERCH_FORCE", [](Settings& s, Text v) { return set_switch(s.policy.force, v); }},
+    {"wait-for-device", "PERCH_WAIT_FOR_DEVICE",
+     [](Settings& s, Text v) { return set_switch(s.policy.wait_for_device, v); }},
+    {"verify", "PERCH_VERIFY", [](Settings& s, Text v) { return set_switch(s.policy.verify, v); }},
+    {"gpu-arch", "PERCH_GPU_ARCH", [](Settings& s, Text v) { return set_text(s.compile.gpu_arch, v); }},
+    {"exact-math", "PERCH_EXACT_MATH",
+     [](Settings& s, Text v) { return set_switch(s.compile.exact_math, v); }},
+    {"libdevice", "PERCH_LIBDEVICE",
+     [](Settings& s, Text v) { return set_text(s.compile.libdevice, libdevice_option(v)); }},
+    {"cuda-library", "PERCH_CUDA_LIBRARY", set_cuda_library},
+    {"report", "PERCH_REPORT", [](Settings& s, Text v) { return set_text(s.report_file, absolute_path(v)); }},
+    {"log", "PERCH_LOG", set_log},
+    {"disable", "PERCH_DISABLE", [](Settings& s, Text v) { return set_switch(s.disabled, v); }},
+};
+
+} // namespace
+
+Result<> check_option(std::string_view name, const std::string& value) {
+  const Option* const option = std::ranges::find(known_options, name, &Option::name);
+  if (option == std::end(known_options))
+    return failure("there is no option named '" + std::string(name) + "'");
+  Settings scratch;
+  const Result<> set = value.empty() ? failure("the value is empty") : option->set(scratch, value);
+  return set.map_error([&](const std::string& cause) { return std::string(name) + ": " + cause; });
+}
+
+Result<Settings> read_settings(const Options& options) {
+  Settings settings{daemon_address_from_environment(), compile_options_from_environment()};
+  for (const Option& option : known_options) {
+    const auto chosen = options.find(option.name);
+    const std::string value = chosen != options.end() ? chosen->second : variable(option.variable);
+    if (value.empty())
+      continue;
+    if (const Result<> set = option.set(settings, value); !set)
+      return failure(option.variable + (": " + set.error()));
+  }
+  settings.compile.force = settings.policy.force;
+  settings.policy.mismatches = std::make_shared<std::atomic<std::uint64_t>>(0);
+  return settings;
+}
+
+} // namespace perch

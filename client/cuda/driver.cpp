@@ -1,0 +1,54 @@
+#include "client/cuda/driver.h"
+
+#include "client/guest/process.h"
+
+#include <dlfcn.h>
+
+namespace perch::cuda {
+
+Result<Driver> load_driver(const std::string& library) {
+  const Activity::Ticket ticket = postpone_fork();
+  void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (!handle)
+    return failure(dlerror());
+
+  Driver driver;
+  const char* missing = nullptr;
+  const auto find = [&]<typename Function>(Function& function, const char* symbol) {
+    function = reinterpret_cast<Function>(dlsym(handle, symbol));
+    if (!function && !missing)
+      missing = symbol;
+  };
+#define PERCH_FIND(name, documented, symbol, parameters) find(driver.name, #symbol);
+  PERCH_CUDA_FUNCTIONS(PERCH_FIND)
+#undef PERCH_FIND
+  if (missing)
+    return failure(library + " is not a CUDA driver: it has no " + missing);
+  return driver;
+}
+
+std::string describe(const Driver& driver, Status status) {
+  const char* name = nullptr;
+  if (driver.error_name(status, &name) != Status::success || !name)
+    name = "CUDA error";
+  return std::string(name) + " (" + std::to_string(static_cast<unsigned>(status)) + ")";
+}
+
+bool is_sticky(Status status) {
+  switch (status) {
+  case Status::deinitialized:
+  case Status::ecc_uncorrectable:
+  case Status::contained:
+  case Status::illegal_address:
+  case Status::launch_timeout:
+  case Status::context_is_destroyed:
+  case Status::assertion:
+  case Status::tensor_memory_leak:
+  case Status::external_device:
+    return true;
+  default:
+    return status >= Status::hardware_stack_error && status <= Status::launch_failed;
+  }
+}
+
+} // namespace perch::cuda

@@ -1,0 +1,90 @@
+// The part of the CUDA driver API that libperch uses, declared here so that it builds with no toolkit. A test
+// compares all of it with cuda.h.
+#pragma once
+
+#include "support/result.h"
+
+#include <cstddef>
+#include <string>
+
+// The driver's opaque handles, under its own names.
+struct CUctx_st;
+struct CUfunc_st;
+struct CUmod_st;
+struct CUstream_st;
+
+namespace perch::cuda {
+
+using Address = unsigned long long;
+
+enum class Status : unsigned {
+  success = 0,
+  invalid_value = 1,
+  out_of_memory = 2,
+  deinitialized = 4,
+  no_device = 100,
+  ecc_uncorrectable = 214,
+  contained = 226,
+  illegal_address = 700,
+  launch_timeout = 702,
+  context_is_destroyed = 709,
+  assertion = 710,
+  hardware_stack_error = 714,
+  launch_failed = 719,
+  tensor_memory_leak = 721,
+  external_device = 911,
+};
+
+enum class DeviceAttribute : unsigned { compute_capability_major = 75, compute_capability_minor = 76 };
+enum class FunctionAttribute : unsigned { max_threads_per_block = 0 };
+enum class PointerAttribute : unsigned { memory_type = 2 };
+enum class JitOption : unsigned { error_log_buffer = 5, error_log_buffer_size_bytes = 6 };
+inline constexpr unsigned stream_non_blocking = 1;
+
+/// Each entry: our name, the documented name, the symbol that cuda.h maps it to, and the parameters.
+#define PERCH_CUDA_FUNCTIONS(X)                                                                              \
+  X(init, cuInit, cuInit, (unsigned))                                                                        \
+  X(error_name, cuGetErrorName, cuGetErrorName, (Status, const char**))                                      \
+  X(get_device, cuDeviceGet, cuDeviceGet, (int*, int))                                                       \
+  X(device_attribute, cuDeviceGetAttribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))              \
+  X(retain_context, cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, (CUctx_st**, int))                   \
+  X(release_context, cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxRelease_v2, (int))                         \
+  X(push_context, cuCtxPushCurrent, cuCtxPushCurrent_v2, (CUctx_st*))                                        \
+  X(pop_context, cuCtxPopCurrent, cuCtxPopCurrent_v2, (CUctx_st**))                                          \
+  X(load_module, cuModuleLoadDataEx, cuModuleLoadDataEx,                                                     \
+    (CUmod_st**, const void*, unsigned, JitOption*, void**))                                                 \
+  X(unload_module, cuModuleUnload, cuModuleUnload, (CUmod_st*))                                              \
+  X(get_function, cuModuleGetFunction, cuModuleGetFunction, (CUfunc_st**, CUmod_st*, const char*))           \
+  X(function_attribute, cuFuncGetAttribute, cuFuncGetAttribute, (int*, FunctionAttribute, CUfunc_st*))       \
+  X(pointer_attribute, cuPointerGetAttribute, cuPointerGetAttribute, (void*, PointerAttribute, Address))     \
+  X(allocate, cuMemAlloc, cuMemAlloc_v2, (Address*, std::size_t))                                            \
+  X(deallocate, cuMemFree, cuMemFree_v2, (Address))                                                          \
+  X(allocate_pinned, cuMemHostAlloc, cuMemHostAlloc, (void**, std::size_t, unsigned))                        \
+  X(deallocate_pinned, cuMemFreeHost, cuMemFreeHost, (void*))                                                \
+  X(create_stream, cuStreamCreate, cuStreamCreate, (CUstream_st**, unsigned))                                \
+  X(destroy_stream, cuStreamDestroy, cuStreamDestroy_v2, (CUstream_st*))                                     \
+  X(synchronize, cuStreamSynchronize, cuStreamSynchronize, (CUstream_st*))                                   \
+  X(send, cuMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, (Address, const void*, std::size_t, CUstream_st*))        \
+  X(receive, cuMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2, (void*, Address, std::size_t, CUstream_st*))           \
+  X(fill, cuMemsetD8Async, cuMemsetD8Async, (Address, unsigned char, std::size_t, CUstream_st*))             \
+  X(launch, cuLaunchKernel, cuLaunchKernel,                                                                  \
+    (CUfunc_st*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream_st*, void**, \
+     void**))
+
+struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define PERCH_DECLARE(name, documented, symbol, parameters) Status(*name) parameters = nullptr;
+  PERCH_CUDA_FUNCTIONS(PERCH_DECLARE)
+#undef PERCH_DECLARE
+};
+
+/// Loads the table whole or not at all. The library is never unloaded.
+Result<Driver> load_driver(const std::string& library);
+
+/// "CUDA_ERROR_OUT_OF_MEMORY (2)"
+std::string describe(const Driver& driver, Status status);
+
+/// Whether every later call in the context will fail too.
+bool is_sticky(Status status);
+
+} // namespace perch::cuda

@@ -1,0 +1,57 @@
+// One array of one call, and its three boxes.
+#pragma once
+
+#include "proto/abi.h"
+#include "proto/artifact.h"
+
+#include <algorithm>
+#include <span>
+
+namespace perch {
+
+/// &abi::Dimension::held, sent or written.
+using Box = abi::Span abi::Dimension::*;
+inline constexpr Box held_box = &abi::Dimension::held;
+inline constexpr Box sent_box = &abi::Dimension::sent;
+inline constexpr Box written_box = &abi::Dimension::written;
+
+struct ArrayView {
+  const ArrayInfo& info;
+  std::uintptr_t host;
+  std::span<const abi::Dimension> dimensions;
+
+  bool is_empty(Box box) const {
+    return std::ranges::any_of(dimensions,
+                               [&](const abi::Dimension& each) { return (each.*box).count <= 0; });
+  }
+
+  /// Whether any of the box crosses between the caller's memory and the device.
+  bool moves(Box box) const { return info.role == ArrayRole::memory && !is_empty(box); }
+
+  /// Approximate, so that it cannot overflow.
+  double elements(Box box) const {
+    double product = 1;
+    for (const abi::Dimension& each : dimensions)
+      product *= static_cast<double>(std::max<std::int64_t>((each.*box).count, 0));
+    return product;
+  }
+
+  /// Where the caller has the box's first element. The sum wraps, as it does in the nest.
+  std::uintptr_t first_address(Box box) const {
+    std::uintptr_t address = host;
+    for (const abi::Dimension& each : dimensions)
+      address += static_cast<std::uint64_t>((each.*box).first) * static_cast<std::uint64_t>(each.host_stride);
+    return address;
+  }
+};
+
+inline ArrayView view_of(const RegionInfo& region, const abi::Array* arrays, std::size_t index) {
+  const ArrayInfo& info = region.arrays[index];
+  return {info, reinterpret_cast<std::uintptr_t>(arrays[index].host), {arrays[index].dimensions, info.rank}};
+}
+
+inline std::uint64_t magnitude(std::int64_t value) {
+  return value < 0 ? 0 - static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
+}
+
+} // namespace perch

@@ -1,0 +1,99 @@
+#include "client/runtime/guard.h"
+
+#include "client/guest/shield.h"
+
+#include <limits>
+
+namespace perch {
+namespace {
+
+/// The bytes from a box's lowest to just past its highest.
+struct Hull {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+};
+
+/// Of a box that is not empty. Nothing if it would wrap around the address space.
+std::optional<Hull> hull_of(const ArrayView& array, Box box) {
+  Hull hull{.begin = array.first_address(box)};
+  bool overflow = __builtin_add_overflow(hull.begin, array.info.element_size, &hull.end);
+  for (const abi::Dimension& each : array.dimensions) {
+    std::uint64_t reach = 0;
+    overflow |= __builtin_mul_overflow(magnitude(each.host_stride), (each.*box).count - 1, &reach);
+    overflow |= each.host_stride < 0 ? __builtin_sub_overflow(hull.begin, reach, &hull.begin)
+                                     : __builtin_add_overflow(hull.end, reach, &hull.end);
+  }
+  if (overflow || hull.end - hull.begin > std::numeric_limits<std::ptrdiff_t>::max())
+    return std::nullopt;
+  return hull;
+}
+
+bool lies_inside_held(const ArrayView& array, Box box) {
+  return array.is_empty(box) || std::ranges::all_of(array.dimensions, [&](const abi::Dimension& each) {
+           const abi::Span inner = each.*box;
+           return inner.first >= each.held.first &&
+                  static_cast<__int128>(inner.first) + inner.count <=
+                      static_cast<__int128>(each.held.first) + each.held.count;
+         });
+}
+
+bool is_expanded_scalar(const ArrayView& array) {
+  return array.elements(sent_box) <= 1 && array.elements(written_box) <= 1 &&
+         std::ranges::all_of(array.dimensions, [](const abi::Dimension& each) {
+           return each.held.count <= 1 || each.host_stride == 0;
+         });
+}
+
+/// Elements are distinct if each stride steps over all that the strides no longer than it can reach. The held
+/// box must have a hull, so that the sums cannot overflow.
+bool elements_are_distinct(const ArrayView& array) {
+  return std::ranges::all_of(array.dimensions, [&](const abi::Dimension& outer) {
+    if (outer.held.count <= 1)
+      return true;
+    std::uint64_t reach = array.info.element_size;
+    for (const abi::Dimension& inner : array.dimensions)
+      if (&inner != &outer && magnitude(inner.host_stride) <= magnitude(outer.host_stride))
+        reach += magnitude(inner.host_stride) * (inner.held.count - 1);
+    return magnitude(outer.host_stride) >= reach;
+  });
+}
+
+bool occupies_host_memory(const ArrayView& array) {
+  return array.info.role != ArrayRole::scratch && !array.is_empty(held_box);
+}
+
+} // namespace
+
+bool floating_point_mode_is_default() {
+  return (_mm_getcsr() & ~_MM_EXCEPT_MASK) == default_mxcsr;
+}
+
+std::optional<Fallback> check_arrays(const RegionInfo& region, const abi::Array* arrays) {
+  const std::size_t count = region.arrays.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    const ArrayView array = view_of(region, arrays, i);
+    if (array.info.role == ArrayRole::memory &&
+        !(lies_inside_held(array, sent_box) && lies_inside_held(array, written_box)))
+      return Fallback::assumption;
+    if (occupies_host_memory(array) && !hull_of(array, held_box))
+      return Fallback::size_overflow;
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    const ArrayView writer = view_of(region, arrays, i);
+    if (!writer.moves(written_box))
+      continue;
+    if (!is_expanded_scalar(writer) && !elements_are_distinct(writer))
+      return Fallback::overlap;
+    const Hull written = *hull_of(writer, written_box);
+    for (std::size_t j = 0; j < count; ++j) {
+      const ArrayView other = view_of(region, arrays, j);
+      if (j == i || !occupies_host_memory(other))
+        continue;
+      if (const Hull held = *hull_of(other, held_box); written.begin < held.end && held.begin < written.end)
+        return Fallback::overlap;
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace perch

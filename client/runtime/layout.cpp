@@ -1,0 +1,78 @@
+#include "client/runtime/layout.h"
+
+#include <limits>
+#include <numeric>
+
+namespace perch {
+namespace {
+
+// Far beyond any device, and small enough that sums over a call's arrays cannot overflow.
+constexpr std::uint64_t largest_array = std::uint64_t{1} << 46;
+
+// Starting one more copy takes about as long as moving this many more bytes.
+constexpr double bytes_per_copy = 32 * 1024;
+
+} // namespace
+
+std::optional<DeviceLayout> lay_out(const ArrayInfo& info, std::span<abi::Dimension> dimensions) {
+  const std::uint64_t row_multiple = info.alignment / std::gcd(info.alignment, info.element_size);
+  const bool empty = ArrayView{info, 0, dimensions}.is_empty(held_box);
+  DeviceLayout layout{.elements = 1};
+  std::uint64_t stride = 1;
+  for (auto each = dimensions.rbegin(); each != dimensions.rend(); ++each) {
+    const std::uint64_t count = empty ? 1 : each->held.count;
+    if (count > largest_array / info.element_size / stride)
+      return std::nullopt;
+    each->device_stride = static_cast<std::int64_t>(stride);
+    layout.elements += (count - 1) * stride;
+    layout.origin += static_cast<std::uint64_t>(each->held.first) * stride;
+    stride = (stride * count + row_multiple - 1) / row_multiple * row_multiple;
+  }
+  layout.lead = layout.origin * info.element_size % info.alignment;
+  return empty ? DeviceLayout{} : layout;
+}
+
+std::uint64_t Transfer::piece_start(std::uint64_t index) const {
+  std::uint64_t start = skipped;
+  for (std::size_t d = split; d-- > 0; index /= axes[d].count)
+    start += index % axes[d].count * axes[d].device_stride;
+  return start;
+}
+
+Transfer plan_transfer(const ArrayView& array, Box box) {
+  Transfer transfer{.host = array.first_address(box), .element_size = array.info.element_size};
+  if (!array.moves(box))
+    return transfer;
+  std::uint64_t piece = 1;
+  for (const abi::Dimension& each : array.dimensions) {
+    const abi::Span span = each.*box;
+    transfer.axes.push_back(
+        {span.count, span.count > 1 ? each.host_stride : 0, each.device_stride, each.device_stride});
+    transfer.skipped += (span.first - each.held.first) * each.device_stride;
+    piece += (span.count - 1) * each.device_stride;
+  }
+
+  // Splitting at a later axis leaves out more gaps, and takes more copies.
+  double least = std::numeric_limits<double>::infinity();
+  std::uint64_t pieces = 1;
+  for (std::size_t split = 0; split < transfer.axes.size(); ++split) {
+    const double cost =
+        static_cast<double>(pieces) * (bytes_per_copy + static_cast<double>(piece * transfer.element_size));
+    if (cost < least) {
+      least = cost;
+      transfer.split = split;
+      transfer.pieces = pieces;
+      transfer.piece = piece;
+    }
+    const Axis& axis = transfer.axes[split];
+    pieces *= axis.count;
+    piece -= (axis.count - 1) * axis.device_stride;
+  }
+
+  auto stride = static_cast<std::int64_t>(transfer.piece);
+  for (std::size_t d = transfer.split; d-- > 0; stride *= transfer.axes[d].count)
+    transfer.axes[d].staged_stride = stride;
+  return transfer;
+}
+
+} // namespace perch

@@ -1,0 +1,66 @@
+// The runtime's state for one region of one loaded artifact.
+#pragma once
+
+#include "client/cuda/program.h"
+#include "client/guest/log.h"
+#include "client/runtime/fallback.h"
+#include "client/runtime/shape.h"
+#include "client/runtime/verify.h"
+
+namespace perch {
+
+enum class DeviceChoice { automatic, cuda, cpu, opencl };
+
+/// How a client's calls are routed.
+struct Policy {
+  DeviceChoice device = DeviceChoice::automatic;
+  bool force = false;
+  bool wait_for_device = false;
+  bool verify = false;
+  std::string cuda_library = "libcuda.so.1";
+  Log log;
+  std::shared_ptr<std::atomic<std::uint64_t>> mismatches; // One count for all of the client's regions.
+};
+
+struct KernelTally {
+  std::uint64_t launches = 0;
+  Shape last;
+};
+
+/// What calls did on the device, those that then fell back included.
+struct Tally {
+  std::uint64_t runs = 0;
+  std::uint64_t parallel_launches = 0; // Those over more than one point.
+  std::uint64_t max_threads = 0;       // The most points in one launch.
+  std::uint64_t bytes_to_device = 0;
+  std::uint64_t bytes_to_host = 0;
+  std::vector<KernelTally> kernels;
+};
+
+struct History {
+  Tally tally;
+  std::uint64_t verified = 0;
+  std::uint64_t mismatches = 0;
+  std::optional<Difference> first_difference;
+  std::string last_error;
+};
+
+struct abi::Region {
+  Region(const Artifact& artifact, const RegionInfo& info, const Policy& policy);
+
+  const RegionInfo& info;
+  const Policy& policy;
+  cuda::Program program;
+
+  /// Not under the lock, because a call that stays on the CPU must cost next to nothing.
+  std::array<std::atomic<std::uint64_t>, fallback_names.size()> fallbacks{};
+  History history; // Under lock_state.
+};
+
+/// Counts a run of the original nest. Keeps errno, and allocates only to log or to store a detail.
+void count_fallback(abi::Region& region, Fallback reason, std::string_view detail = {}) noexcept;
+
+void count_attempt(abi::Region& region, const Tally& tally) noexcept;
+void count_verification(abi::Region& region, const std::optional<Difference>& difference);
+
+} // namespace perch

@@ -1,0 +1,39 @@
+#include "client/runtime/shape.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace perch {
+namespace {
+
+std::uint64_t threads_in(const Triple& block) {
+  return std::uint64_t{block[0]} * block[1] * block[2];
+}
+
+} // namespace
+
+Shape choose_shape(const Triple& preferred, const std::int64_t* extents, const ShapeLimits& limits) {
+  Shape shape;
+  Triple& block = shape.block;
+  Triple useful{};
+  for (int d = 0; d < 3; ++d) {
+    useful[d] =
+        std::min<std::uint64_t>(std::bit_ceil(static_cast<std::uint64_t>(extents[d])), limits.block[d]);
+    block[d] = std::min(preferred[d], useful[d]);
+  }
+
+  // Neighbours in x touch neighbouring addresses, so x is the last to lose threads and the first to gain any.
+  const std::uint64_t budget = std::clamp<std::uint64_t>(threads_in(preferred), 1, limits.threads);
+  for (int d = 2; d >= 0; --d)
+    while (threads_in(block) > budget && block[d] > 1)
+      block[d] /= 2;
+  for (int d = 0; d < 3; ++d)
+    while (threads_in(block) * 2 <= budget && block[d] * 2 <= useful[d])
+      block[d] *= 2;
+
+  for (int d = 0; d < 3; ++d)
+    shape.grid[d] = std::min<std::int64_t>((extents[d] - 1) / block[d] + 1, limits.grid[d]);
+  return shape;
+}
+
+} // namespace perch
