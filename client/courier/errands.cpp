@@ -44,6 +44,7 @@ rpc::CallResult<> stop_and_wait(rpc::Connection& connection, pid_t process) {
       usleep(5000);
     return {};
   }
+  connection.close();
   if (pollfd event{exit_watch.get(), POLLIN}; poll(&event, 1, exit_limit_ms) <= 0)
     return tl::unexpected(rpc::CallError{false, "agreed to stop, but is still running"});
   return {};

@@ -53,6 +53,10 @@ Connection::Connection(Descriptor socket) {
 
 Connection::~Connection() = default;
 
+void Connection::close() {
+  stub_.reset();
+}
+
 CallResult<KeyedReply> Connection::compile(const CompileRequest& request) {
   v1::CompileCall call;
   call.mutable_request()->ParseFromString(encode(request));

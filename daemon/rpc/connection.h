@@ -35,6 +35,10 @@ public:
   CallResult<> stop();
   CallResult<std::uint64_t> clear_cache();
 
+  /// No call may follow. An exiting daemon waits for each caller to close or to acknowledge its farewell,
+  /// and gRPC reads nothing between calls.
+  void close();
+
 private:
   struct Stub;
   std::unique_ptr<Stub> stub_;

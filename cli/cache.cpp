@@ -1,0 +1,100 @@
+#include "cache/inventory.h"
+#include "cli/commands.h"
+#include "cli/format.h"
+#include "client/courier/courier.h"
+#include "support/cache_directory.h"
+
+#include <algorithm>
+#include <ctime>
+
+namespace perch::cli {
+namespace {
+
+std::string ago(std::int64_t time) {
+  return duration_text(std::max<std::int64_t>(std::time(nullptr) - time, 0)) + " ago";
+}
+
+} // namespace
+
+Result<> cache_list() {
+  const auto entries = list_entries(default_cache_directory(), "");
+  if (!entries)
+    return failure(entries.error());
+  if (entries->empty()) {
+    print("the cache is empty\n");
+    return {};
+  }
+  std::vector<std::vector<std::string>> rows{
+      {"KEY", "TARGET", "KERNELS", "SIZE", "HITS", "USED", "FUNCTIONS"}};
+  for (const EntrySummary& entry : *entries)
+    rows.push_back({entry.key.substr(0, 12), entry.gpu_arch, std::to_string(entry.kernels),
+                    size_text(entry.bytes), std::to_string(entry.hits), ago(entry.last_used),
+                    entry.functions});
+  print_table(rows);
+  return {};
+}
+
+Result<> cache_show(const std::string& key_prefix) {
+  const std::string directory = default_cache_directory();
+  const auto entries = list_entries(directory, key_prefix);
+  if (!entries)
+    return failure(entries.error());
+  if (entries->empty())
+    return failure("no key starts with '" + key_prefix + "'; see perch cache list");
+  if (entries->size() > 1)
+    return failure(count_of(entries->size(), "key") + " start with '" + key_prefix + "'; give more digits");
+  const EntrySummary& entry = entries->front();
+  const Result<Artifact> artifact = inspect_artifact(directory, entry.key);
+  if (!artifact)
+    return failure(artifact.error());
+
+  print_table({{"key", entry.key},
+               {"generation", std::to_string(entry.generation)},
+               {"target", entry.gpu_arch + ", " + entry.cpu_level},
+               {"options", entry.options},
+               {"size", size_text(entry.bytes)},
+               {"compiled", ago(entry.created) + ", in " + duration_text(entry.compile_microseconds / 1e6)},
+               {"used", ago(entry.last_used)},
+               {"hits", std::to_string(entry.hits)},
+               {"worker", entry.provenance.worker},
+               {"linker", entry.provenance.linker},
+               {"ptxas", entry.provenance.ptxas},
+               {"libdevice", entry.provenance.libdevice}});
+  print("\n" + remarks_text(*artifact));
+  if (!artifact->regions.empty())
+    print("\n" + plan_text(*artifact));
+  return {};
+}
+
+Result<> cache_stats() {
+  const std::string directory = default_cache_directory();
+  const Result<CacheTotals> totals = read_totals(directory);
+  if (!totals)
+    return failure(totals.error());
+  print_table({{"directory", directory},
+               {"artifacts", std::to_string(totals->artifacts)},
+               {"kernels", std::to_string(totals->kernels)},
+               {"size", size_text(totals->bytes)},
+               {"compiles", std::to_string(totals->compiles)},
+               {"direct hits", std::to_string(totals->direct_hits)},
+               {"daemon hits", std::to_string(totals->daemon_hits)},
+               {"retired", std::to_string(totals->retired)},
+               {"corrupt", std::to_string(totals->corrupt)}});
+  return {};
+}
+
+Result<> cache_clear() {
+  // Like the other three, this acts on the cache directory, and never on a server's shared cache.
+  DaemonAddress daemon = daemon_address_from_environment();
+  daemon.server.clear();
+  const Result<bool> exists = check_cache_directory(daemon.cache_directory);
+  if (!exists)
+    return failure(exists.error());
+  const Result<ControlReply> reply = *exists ? control_through_courier(daemon, "clear") : ControlReply();
+  if (!reply)
+    return failure(reply.error());
+  print("removed " + count_of(reply->removed, "artifact") + "\n");
+  return {};
+}
+
+} // namespace perch::cli

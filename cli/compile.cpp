@@ -1,0 +1,63 @@
+#include "cli/commands.h"
+#include "cli/format.h"
+#include "support/files.h"
+#include "support/text.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace perch::cli {
+namespace {
+
+/// Each region is a PTX module of its own, with names that no other uses. They make one module once all
+/// headers but the first are gone.
+std::string joined_ptx(const Artifact& artifact) {
+  std::string ptx;
+  for (const RegionInfo& region : artifact.regions) {
+    const bool first = ptx.empty();
+    for (const std::string_view line : split_lines(region.ptx))
+      if (first ||
+          !(line.starts_with(".version") || line.starts_with(".target") || line.starts_with(".address_size")))
+        ptx.append(line).push_back('\n');
+  }
+  return ptx;
+}
+
+std::string render(const Fetched& fetched, const std::string& emit) {
+  if (emit == "ptx")
+    return joined_ptx(fetched.artifact);
+  if (emit == "plan")
+    return plan_text(fetched.artifact);
+  return emit == "host-ir" ? fetched.artifact.host_ir : fetched.bytes;
+}
+
+} // namespace
+
+Result<> compile(ModuleRequest request, const std::string& emit, const std::string& output) {
+  const std::string choices = "; choose ptx, host-ir, plan or artifact";
+  if (emit == "opencl" || emit == "jscop")
+    return failure("--emit " + emit + " is not supported" + choices);
+  if (emit != "ptx" && emit != "host-ir" && emit != "plan" && emit != "artifact")
+    return failure("unknown form '" + emit + "' for --emit" + choices);
+  const bool to_file = !output.empty() && output != "-";
+  if (emit == "artifact" && !to_file && isatty(STDOUT_FILENO))
+    return failure("an artifact is not text; name a file with -o");
+  if (const std::string target = real_path(output); !target.empty() && target == real_path(request.path))
+    return failure("-o " + output + " would overwrite the module");
+
+  request.options.keep_host_ir = emit == "host-ir";
+  const Result<Fetched> fetched = fetch(request);
+  if (!fetched)
+    return failure(fetched.error());
+  if (fetched->artifact.regions.empty())
+    std::fprintf(stderr, "perch: nothing in %s was offloaded\n%s", one_line(request.path).c_str(),
+                 remarks_text(fetched->artifact).c_str());
+  const std::string text = render(*fetched, emit);
+  if (to_file)
+    return write_file(output, text);
+  print(text);
+  return {};
+}
+
+} // namespace perch::cli

@@ -1,0 +1,65 @@
+#include "cli/commands.h"
+#include "cli/format.h"
+
+#include <nlohmann/json.hpp>
+
+namespace perch::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json place_json(const std::string& function, const SourceLocation& location) {
+  Json json{{"function", function}, {"file", nullptr}, {"line", nullptr}};
+  if (location.line) {
+    json["file"] = location.file;
+    json["line"] = location.line;
+  }
+  return json;
+}
+
+Json loop_json(const Remark& remark) {
+  Json json = place_json(remark.function, remark.location);
+  json["loop"] = remark.loop;
+  json["depth"] = remark.depth;
+  json["offloaded"] = remark.offloaded;
+  json["reason"] = remark.reason;
+  json["message"] = remark.message;
+  json["hint"] = remark.hint;
+  return json;
+}
+
+Json region_json(const RegionInfo& region) {
+  Json json = place_json(region.function, region.location);
+  json["exact"] = region.exact;
+  json["kernels"] = Json::array();
+  for (const KernelInfo& kernel : region.kernels)
+    json["kernels"].push_back(
+        {{"name", kernel.name}, {"dimensions", kernel.dimensions}, {"block", kernel.block}});
+  return json;
+}
+
+std::string explanation_json(const Fetched& fetched) {
+  Json json{{"key", fetched.key},
+            {"artifact", fetched.cached ? "cached" : "compiled"},
+            {"gpu_arch", fetched.artifact.gpu_arch},
+            {"loops", Json::array()},
+            {"regions", Json::array()}};
+  for (const Remark& remark : fetched.artifact.remarks)
+    json["loops"].push_back(loop_json(remark));
+  for (const RegionInfo& region : fetched.artifact.regions)
+    json["regions"].push_back(region_json(region));
+  // A symbol or a path need not be UTF-8, but JSON must.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+} // namespace
+
+Result<> explain(const ModuleRequest& request, bool as_json) {
+  const Result<Fetched> fetched = fetch(request);
+  if (!fetched)
+    return failure(fetched.error());
+  print(as_json ? explanation_json(*fetched) : remarks_text(fetched->artifact));
+  return {};
+}
+
+} // namespace perch::cli

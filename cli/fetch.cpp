@@ -1,0 +1,34 @@
+#include "cli/fetch.h"
+
+#include "cache/store.h"
+#include "client/courier/courier.h"
+#include "support/files.h"
+
+namespace perch::cli {
+
+Result<Fetched> fetch(const ModuleRequest& request) {
+  const bool piped = request.path == "-";
+  Result<std::string> module = piped ? read_standard_input() : read_file(request.path);
+  if (!module)
+    return failure(module.error());
+  const Key key = compute_key(*module, request.options);
+  const DaemonAddress daemon = daemon_address_from_environment();
+
+  // Whatever is wrong with the cache, the daemon repairs it or the courier names it.
+  CompileReply reply;
+  if (auto stored = read_cached_artifact(daemon.cache_directory, key); stored && *stored)
+    reply = {.status = CompileStatus::cached, .artifact = std::move(**stored)};
+  else
+    reply = compile_through_courier(daemon, {std::move(*module), request.options});
+  if (reply.status == CompileStatus::unavailable)
+    return failure(reply.error);
+  if (reply.status == CompileStatus::rejected || reply.status == CompileStatus::failed)
+    return failure((piped ? "standard input" : request.path) + ": " + reply.error);
+
+  Result<Artifact> artifact = decode_artifact(reply.artifact);
+  if (!artifact)
+    return failure(artifact.error());
+  return Fetched{key, reply.status == CompileStatus::cached, std::move(reply.artifact), std::move(*artifact)};
+}
+
+} // namespace perch::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cache/key.h"
+#include "proto/artifact.h"
+
+namespace perch::cli {
+
+struct ModuleRequest {
+  std::string path; // "-" is standard input.
+  CompileOptions options;
+};
+
+struct Fetched {
+  Key key;
+  bool cached = false;
+  std::string bytes;
+  Artifact artifact;
+};
+
+/// Gets a module's artifact as libperch does: from the cache, or else from perchd.
+Result<Fetched> fetch(const ModuleRequest& request);
+
+} // namespace perch::cli

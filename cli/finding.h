@@ -1,0 +1,25 @@
+// One line of `perch doctor`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace perch::cli {
+
+enum class Health {
+  ok,
+  missing, // Perch does less without it.
+  broken,  // Nothing new can be compiled.
+};
+
+struct Finding {
+  std::string subject;
+  Health health = Health::ok;
+  std::string detail;
+  std::string advice;
+};
+
+/// Starts the CUDA driver as libperch would, and describes it and each device.
+std::vector<Finding> check_gpu();
+
+} // namespace perch::cli

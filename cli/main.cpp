@@ -1,0 +1,119 @@
+#include "cli/commands.h"
+#include "support/descriptor.h"
+#include "support/environment.h"
+#include "support/text.h"
+
+#include <CLI/CLI.hpp>
+
+#include <cstdio>
+
+namespace perch::cli {
+namespace {
+
+constexpr int command_failed = 1;
+constexpr int bad_usage = 2;
+
+int complain(const std::string& error, int exit_status) {
+  std::fprintf(stderr, "perch: %s\n", one_line(error).c_str());
+  return exit_status;
+}
+
+void add_module_options(CLI::App& command, ModuleRequest& request) {
+  CompileOptions& options = request.options;
+  command.add_option("MODULE", request.path, "LLVM bitcode or text; - is standard input")
+      ->type_name("")
+      ->required();
+  command.add_option("--function", options.entry_points, "Consider only this function; may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
+  command.add_option("--gpu-arch", options.gpu_arch, "The GPU target; the default runs on sm_70 and later")
+      ->type_name("sm_NN");
+  command.add_option("--cpu-level", options.cpu_level, "x86-64, or x86-64-v2 to -v4 (default: this CPU's)")
+      ->type_name("LEVEL");
+  command.add_option("--libdevice", options.libdevice, "The GPU's math library, or none (default: search)")
+      ->type_name("PATH")
+      ->transform(libdevice_option);
+  command.add_flag("--force", options.force, "Offload every legal nest, however small");
+  command.add_flag("--exact-math", options.exact_math, "Offload only what gives the same bits");
+}
+
+/// CLI11 checks for what is required before it checks for what is unknown, so a misspelt word would be
+/// reported as something missing.
+std::string usage_error(const CLI::App& app, const CLI::ParseError& error) {
+  std::string help = "perch";
+  for (const CLI::App* level = &app; !level->get_subcommands().empty();) {
+    level = level->get_subcommands().front();
+    help += " " + level->get_name();
+  }
+  const std::vector<std::string> extra = app.remaining(true);
+  std::string cause = error.what();
+  if (!extra.empty())
+    cause = (extra[0].starts_with('-') ? "unknown option '" : "unexpected word '") + extra[0] + "'";
+  return cause + "; see " + help + " --help";
+}
+
+int dispatch(int argc, char** argv) {
+  ModuleRequest request{.options = compile_options_from_environment()};
+  std::string emit = "ptx";
+  std::string output;
+  std::string key;
+  bool as_json = false;
+
+  CLI::App app("Perch moves the loop nests in LLVM IR to a GPU.", "perch");
+  app.set_version_flag("--version", "perch " PERCH_VERSION);
+  app.require_subcommand(1);
+  std::function<Result<>()> chosen;
+  const auto add = [&](CLI::App* parent, const char* name, const char* help,
+                       std::function<Result<>()> action) {
+    return parent->add_subcommand(name, help)->callback([&chosen, action = std::move(action)] {
+      chosen = action;
+    });
+  };
+
+  app.add_subcommand("run", "Run a module's main function, and offload its loops"); // Only for the help.
+  CLI::App* command = add(&app, "compile", "Compile a module and write the result",
+                          [&] { return compile(request, emit, output); });
+  command->add_option("--emit", emit, "ptx (default), host-ir, plan or artifact")->type_name("FORM");
+  command->add_option("-o,--output", output, "Write here, and not to standard output")->type_name("FILE");
+  add_module_options(*command, request);
+  command = add(&app, "explain", "Say what became of each loop, and why",
+                [&] { return explain(request, as_json); });
+  command->add_flag("--json", as_json, "Write JSON");
+  add_module_options(*command, request);
+  add(&app, "status", "Show what the daemon is doing", status);
+  add(&app, "stop", "Stop the daemon", stop);
+  add(&app, "doctor", "Check the installation, the tools and the GPU", doctor);
+  CLI::App* cache = app.add_subcommand("cache", "Inspect or clear the cache")->require_subcommand(1);
+  add(cache, "list", "List the artifacts, most recently used first", cache_list);
+  add(cache, "show", "Show one artifact", [&] { return cache_show(key); })
+      ->add_option("KEY", key, "The first digits of its key")
+      ->type_name("")
+      ->required();
+  add(cache, "stats", "Show sizes and counts of hits", cache_stats);
+  add(cache, "clear", "Remove every artifact", cache_clear);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& answered) {
+    return app.exit(answered);
+  } catch (const CLI::ParseError& error) {
+    return complain(usage_error(app, error), bad_usage);
+  }
+  if (!chosen)
+    return complain("run must be the first word; see perch --help", bad_usage);
+  Result<> outcome = chosen();
+  if ((std::fflush(stdout) != 0 || std::ferror(stdout)) && outcome)
+    outcome = system_failure("cannot write to standard output");
+  return outcome ? 0 : complain(outcome.error(), command_failed);
+}
+
+} // namespace
+} // namespace perch::cli
+
+int main(int argc, char** argv) {
+  using namespace perch::cli;
+  // The words after "run" belong to the host and to the user's program, so no parser here may see them.
+  if (argc > 1 && std::string_view(argv[1]) == "run")
+    return complain(run(argv + 1), command_failed);
+  return dispatch(argc, argv);
+}

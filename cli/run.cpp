@@ -1,0 +1,16 @@
+#include "cli/commands.h"
+#include "support/descriptor.h"
+#include "support/files.h"
+
+#include <unistd.h>
+
+namespace perch::cli {
+
+std::string run(char** arguments) {
+  std::string host = program_folder() + "/perch-run";
+  arguments[0] = host.data();
+  execv(host.c_str(), arguments);
+  return system_failure("cannot start " + host).value();
+}
+
+} // namespace perch::cli

@@ -1,0 +1,5 @@
+add_executable(cli_test cli_test.cpp)
+target_compile_definitions(cli_test PRIVATE PERCH_SIMULATOR="$<TARGET_FILE:perch_sim>")
+target_link_libraries(cli_test PRIVATE daemon_fixture)
+add_dependencies(cli_test perch_cli perch_sim)
+add_test(NAME cli COMMAND cli_test)
