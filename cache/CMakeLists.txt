@@ -1,5 +1,12 @@
 find_package(SQLite3 REQUIRED)
+find_library(PERCH_SQLITE_ARCHIVE libsqlite3.a)
 
 add_library(perch_cache STATIC
   database.cpp hit_log.cpp inventory.cpp key.cpp provenance.cpp schema.cpp store.cpp writer.cpp)
-target_link_libraries(perch_cache PUBLIC perch_proto perch_support PRIVATE SQLite::SQLite3)
+target_include_directories(perch_cache SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
+
+# A program that must start quickly sets PERCH_STATIC_SQLITE. Debian's archive cannot go into a shared library.
+set(wants_archive "$<AND:$<BOOL:${PERCH_SQLITE_ARCHIVE}>,$<BOOL:$<TARGET_PROPERTY:PERCH_STATIC_SQLITE>>>")
+target_link_libraries(perch_cache
+  PUBLIC perch_proto perch_support
+  INTERFACE $<IF:${wants_archive},${PERCH_SQLITE_ARCHIVE},SQLite::SQLite3>)
