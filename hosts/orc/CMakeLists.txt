@@ -1,7 +1,6 @@
 # The host's side of a swap that needs no LLVM.
 add_library(perch_orc_binding STATIC layer/binding.cpp layer/static_libc.cpp)
 target_link_libraries(perch_orc_binding PUBLIC perch_client)
-target_include_directories(perch_orc_binding PUBLIC ${PROJECT_SOURCE_DIR}/client/include)
 
 add_library(perch_orc_expose STATIC layer/expose.cpp)
 target_link_libraries(perch_orc_expose PUBLIC perch_read perch::llvm)

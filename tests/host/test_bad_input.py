@@ -26,8 +26,14 @@ def assert_refused(run, *causes):
         ("declare i32 @main()", "no main function"),
         ("@main = global i32 0", "no main function"),
         ("define double @main(double %x) { ret double %x }", "main must have the type"),
-        ("declare i32 @lost() define i32 @main() { %r = call i32 @lost() ret i32 %r }", "unresolved symbol lost"),
-        ('declare void @"a\\0Ab"() define void @main() { call void @"a\\0Ab"() ret void }', "unresolved symbol a"),
+        (
+            "declare i32 @lost() define i32 @main() { %r = call i32 @lost() ret i32 %r }",
+            "unresolved symbol lost",
+        ),
+        (
+            'declare void @"a\\0Ab"() define void @main() { call void @"a\\0Ab"() ret void }',
+            "unresolved symbol a",
+        ),
         ('define void @main() { call void asm sideeffect "nonsense", ""() ret void }', "nonsense"),
         (
             "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"

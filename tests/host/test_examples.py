@@ -1,4 +1,5 @@
 import json
+import sys
 
 
 def test_c_api(perch):
@@ -13,7 +14,16 @@ def test_c_api(perch):
 def test_frames(perch):
     arguments = ["40", "2", "0"]
     expected = perch.native(perch.root / "examples/frames.c", *arguments).stdout.splitlines()[-1]
-    run = perch.run("--wait", "--force", "--report", "report.json", perch.build / "examples/frames.ll", *arguments)
+    run = perch.run(
+        "--wait", "--force", "--report", "report.json", perch.build / "examples/frames.ll", *arguments
+    )
     assert expected.startswith("checksum")
     assert run.stdout.splitlines()[-1] == expected
     assert [perch.runs(function, "cuda") for function in ["draw", "blur", "correlate"]] == [2, 2, 2]
+
+
+def test_demo_on_the_simulator(alone):
+    run = alone.command(sys.executable, alone.root / "examples/demo.py", "--simulate", "--build", alone.build)
+    assert run.returncode == 0, run.stderr
+    for shown in ["on the simulator (", ".entry", "The artifact was cached", "No time above is a GPU's"]:
+        assert shown in run.stdout

@@ -31,7 +31,13 @@ done:
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(
     "words",
-    [["lifetime.c"], ["lifetime.c", "9"], ["library.c", "-a", "-b", "x"], ["exceptions.cpp"], ["signatures.c"]],
+    [
+        ["lifetime.c"],
+        ["lifetime.c", "9"],
+        ["library.c", "-a", "-b", "x"],
+        ["exceptions.cpp"],
+        ["signatures.c"],
+    ],
     ids=" ".join,
 )
 def test_same_output_and_status(alone, words, form):

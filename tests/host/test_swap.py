@@ -31,7 +31,9 @@ define i32 @main() {
   ret i32 0
 }
 """
-LOOP_IN_MAIN = UNNAMED.split("define i32 @main")[0].replace("internal fastcc void @2(i64 %step)", "i32 @main(i32 %n)")
+LOOP_IN_MAIN = UNNAMED.split("define i32 @main")[0].replace(
+    "internal fastcc void @2(i64 %step)", "i32 @main(i32 %n)"
+)
 LOOP_IN_MAIN = LOOP_IN_MAIN.replace("%i, %step", "%i, 3").replace(
     "ret void",
     "%last = load i64, ptr getelementptr (i64, ptr @1, i64 255)\n"

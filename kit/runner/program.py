@@ -1,0 +1,153 @@
+"""Runs one of the kit's programs on both routes, and judges the answer and the route."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+WARP = 32
+SIMULATED_SIZE = "48"  # For the timing programs, whose usual sizes would take the simulator hours.
+
+# Other fallbacks follow from a call's arguments. These mean that the driver refused something of Perch's.
+DEVICE_FAULTS = {
+    "no driver",
+    "no device",
+    "kernel load failed",
+    "transfer failed",
+    "launch failed",
+    "driver error",
+    "device lost",
+}
+
+
+@dataclass
+class Setting:
+    kit: Path
+    environment: dict[str, str]
+    simulated: bool
+    timeout: float
+
+
+@dataclass
+class Result:
+    name: str
+    verdict: str = "ok"  # Or "WRONG" for a wrong answer, or "missed" for the wrong route.
+    detail: str = ""
+    functions: int = 0
+    functions_in_parallel: int = 0
+    gpu_runs: int = 0
+    launches: int = 0
+    fallbacks: dict[str, int] = field(default_factory=dict)
+    timed: str | None = None  # "call" or "process". None on the simulator, whose times mean nothing.
+    original_seconds: float | None = None
+    gpu_seconds: float | None = None
+
+
+@dataclass
+class Execution:
+    stdout: bytes = b""
+    fault: str = ""
+    process_seconds: float = 0
+    call_seconds: list[float] = field(default_factory=list)
+
+
+def execute(name: str, setting: Setting, variables: dict[str, str]) -> Execution:
+    arguments = [SIMULATED_SIZE] if setting.simulated and name.startswith("timing/") else []
+    start = time.perf_counter()
+    try:
+        done = subprocess.run(
+            [str(setting.kit / name), *arguments],
+            env={**setting.environment, **variables},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=setting.timeout,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return Execution(fault=f"no answer in {setting.timeout:g} s")
+    except OSError as error:
+        return Execution(fault=f"cannot start: {error.strerror}")
+    seconds = time.perf_counter() - start
+    errors = done.stderr.decode(errors="replace")
+    if done.returncode != 0:
+        return Execution(fault=f"exit status {done.returncode}: {' '.join(errors.split())[-200:]}")
+    calls = [float(text) for text in re.findall(r"^call seconds (\S+)$", errors, re.MULTILINE)]
+    return Execution(done.stdout, "", seconds, calls)
+
+
+def wrong_answer(original: Execution, offloaded: Execution) -> str:
+    if original.fault or not original.stdout:
+        return f"the original failed: {original.fault or 'no output'}"
+    if offloaded.fault or offloaded.stdout == original.stdout:
+        return offloaded.fault
+    ours, theirs = offloaded.stdout, original.stdout
+    byte = next(k for k in range(len(theirs) + 1) if ours[k : k + 1] != theirs[k : k + 1])
+    return f"the output differs at byte {byte}"
+
+
+def missed_route(expect: str, regions: list[dict[str, Any]], result: Result) -> str:
+    """`expect` reads like: offload, max launches 2, fallback "overlap"."""
+    for reason in result.fallbacks:
+        if reason in DEVICE_FAULTS:
+            return f"fell back: {reason}"
+    if not expect.startswith("offload"):
+        return ""
+    if not result.functions_in_parallel:
+        return "no parallel launch"
+    for counter, most in re.findall(r"max ([a-z ]+) (\d+)", expect):
+        total = sum(region[counter.replace(" ", "_")] for region in regions)
+        if total > int(most):
+            return f"{total} {counter}, over {most}"
+    for word in re.findall(r'fallback "(.*?)"', expect):
+        if not any(word in reason for reason in result.fallbacks):
+            return f'no fallback for "{word}"'
+    if result.timed == "call" and result.fallbacks:
+        return "a timed call fell back"
+    return ""
+
+
+def record_times(result: Result, original: Execution, offloaded: Execution) -> None:
+    if len(original.call_seconds) > 1 and len(offloaded.call_seconds) > 1:
+        result.timed = "call"
+        # The first call starts the driver.
+        result.original_seconds = min(original.call_seconds[1:])
+        result.gpu_seconds = min(offloaded.call_seconds[1:])
+    else:
+        result.timed = "process"
+        result.original_seconds, result.gpu_seconds = original.process_seconds, offloaded.process_seconds
+
+
+def check_program(program: dict[str, Any], setting: Setting) -> Result:
+    name, functions = program["name"], program["functions"]
+    result = Result(name, functions=len(functions))
+    original = execute(name, setting, {})
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.json")
+        variables = {"PERCH_KIT_ARTIFACT": f"{setting.kit / name}.artifact", "PERCH_REPORT": str(path)}
+        offloaded = execute(name, setting, {"PERCH_FORCE": "1", "PERCH_DEVICE": "cuda", **variables})
+        report = json.loads(path.read_text()) if path.exists() else {"regions": []}
+    result.detail = wrong_answer(original, offloaded)
+    if result.detail:
+        result.verdict = "WRONG"
+        return result
+
+    regions = [region for region in report["regions"] if region["function"] in functions]
+    least = 2 if name.startswith("random/") else WARP  # Random nests are tiny.
+    parallel = [region for region in regions if region["runs"]["cuda"] and region["max_threads"] >= least]
+    result.functions_in_parallel = len({region["function"] for region in parallel})
+    result.gpu_runs = sum(region["runs"]["cuda"] for region in regions)
+    result.launches = sum(region["launches"] for region in regions)
+    result.fallbacks = dict(sum((Counter(region["fallbacks"]) for region in regions), Counter()))
+    if not setting.simulated and result.gpu_runs:
+        record_times(result, original, offloaded)
+    result.detail = missed_route(program["expect"], regions, result)
+    if result.detail:
+        result.verdict = "missed"
+    return result
