@@ -58,13 +58,15 @@ Finding check_daemon(const DaemonAddress& daemon, const Result<ControlReply>& re
 }
 
 Result<Artifact> trial_compile(const DaemonStatus& tools) {
-  const auto named = [](const std::string& path) { return path.empty() ? "none" : path; };
+  Command command{{tools.worker, "--serve"}};
+  for (const auto& [flag, path] : {std::pair{"--ptxas", tools.ptxas}, {"--linker", tools.linker}})
+    if (!path.empty())
+      command.arguments.insert(command.arguments.end(), {flag, path});
   CompileRequest request{trial_module, compile_options_from_environment()};
   request.options.force = true;
   request.options.libdevice = "none";
   const Result<Finished> finished =
-      run_program({{tools.worker, "--serve", "--ptxas", named(tools.ptxas), "--linker", named(tools.linker)}},
-                  to_frame(encode(request)), {.time = std::chrono::seconds(30)});
+      run_program(command, to_frame(encode(request)), {.time = std::chrono::seconds(30)});
   if (!finished)
     return failure(finished.error());
   if (!finished->succeeded())

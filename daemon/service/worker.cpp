@@ -20,11 +20,12 @@ CompileReply failed(std::string_view cause) {
 }
 
 Command command_for(const Tools& tools, const std::string& scratch) {
-  // "none" is spelt out: a worker that searched for itself could use a tool that the row does not record.
-  const auto named = [](const std::string& path) { return path.empty() ? "none" : path; };
-  Command command{{tools.worker, "--serve", "--libdevice", named(tools.libdevice), "--ptxas",
-                   named(tools.ptxas), "--linker", named(tools.linker)},
-                  copy_environment()};
+  // A serving worker searches for nothing, so it uses only the tools that the row will record.
+  Command command{{tools.worker, "--serve"}, copy_environment()};
+  for (const auto& [flag, path] :
+       {std::pair{"--libdevice", tools.libdevice}, {"--ptxas", tools.ptxas}, {"--linker", tools.linker}})
+    if (!path.empty())
+      command.arguments.insert(command.arguments.end(), {flag, path});
   set_variable(*command.environment, "TMPDIR", scratch);
   return command;
 }
