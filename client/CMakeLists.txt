@@ -11,7 +11,7 @@ target_link_libraries(perch_client_core
   PUBLIC perch_cache perch_courier_link perch_proto perch_support ${CMAKE_DL_LIBS} Threads::Threads)
 
 add_library(perch_client SHARED
-  api/client.cpp api/error.cpp api/module.cpp api/perch.cpp api/report.cpp api/settings.cpp)
+  api/client.cpp api/error.cpp api/json.cpp api/module.cpp api/perch.cpp api/report.cpp api/settings.cpp)
 target_include_directories(perch_client PUBLIC include)
 target_compile_definitions(perch_client PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_client PRIVATE perch_client_core)

@@ -20,11 +20,6 @@ bool is_calling_host(const Module& module) {
   return module.host_caller == pthread_self();
 }
 
-bool is_wanted(const Module& module) {
-  const auto lock = lock_state();
-  return !module.released;
-}
-
 /// False if the host no longer takes calls, or threw.
 bool call_host(Module& module, const auto& call) {
   auto lock = lock_state();
@@ -171,6 +166,11 @@ perch_status look_up(const Module& module, std::string_view name, perch_function
   if (std::ranges::find(artifact.unchanged, name) != artifact.unchanged.end())
     return PERCH_UNCHANGED;
   return fail(PERCH_UNKNOWN_FUNCTION, "the module defines no function named '" + std::string(name) + "'");
+}
+
+bool is_wanted(const Module& module) {
+  const auto lock = lock_state();
+  return !module.released;
 }
 
 void stop_calling_host(Module& module) {

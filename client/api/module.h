@@ -62,6 +62,9 @@ perch_status status_of(const Module& module);
 perch_status wait_for(const Module& module, std::int64_t milliseconds);
 perch_status look_up(const Module& module, std::string_view name, perch_function& function);
 
+/// Whether it has not been released.
+bool is_wanted(const Module& module);
+
 /// Afterwards the host is neither in a call from this module, nor will be.
 void stop_calling_host(Module& module);
 

@@ -61,7 +61,8 @@ perch_status create_module(const char* function, perch_client* client, const voi
         entry([&] { return start(module, *options, {static_cast<const char*>(data), size}); });
     if (status != PERCH_OK) {
       *handle = nullptr;
-      release_module(*module);
+      if (is_wanted(*module)) // Its resolver may have released it.
+        release_module(*module);
     }
     return status;
   });

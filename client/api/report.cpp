@@ -1,133 +1,154 @@
 #include "client/api/report.h"
 
-#include <nlohmann/json.hpp>
+#include "client/api/json.h"
 
 namespace perch {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// A report on several modules is in the state that comes last here.
 enum class State { cached, compiled, pending, unavailable };
 constexpr std::array state_names{"cached", "compiled", "pending", "unavailable"};
 
-State state_of(const Resolution* resolution) {
-  if (!resolution)
-    return State::pending;
-  if (!resolution->instance)
-    return State::unavailable;
-  return resolution->compiled ? State::compiled : State::cached;
-}
+/// A module as it was at one moment, so that the report agrees with itself.
+struct Snapshot {
+  const Module& module;
+  const Resolution* resolution;
 
-double milliseconds(std::chrono::microseconds time) {
-  return std::chrono::duration<double, std::milli>(time).count();
-}
+  State state() const {
+    if (!resolution)
+      return State::pending;
+    if (!resolution->instance)
+      return State::unavailable;
+    return resolution->compiled ? State::compiled : State::cached;
+  }
+};
 
-Json describe_module(const Module& module, const Resolution* resolution) {
-  Json json = {{"artifact", state_names[static_cast<std::size_t>(state_of(resolution))]}};
+void describe_module(JsonWriter& json, const Snapshot& snapshot) {
+  const auto& [module, resolution] = snapshot;
+  json.text("artifact", state_names[static_cast<std::size_t>(snapshot.state())]);
   if (!module.name.empty())
-    json["module"] = module.name;
+    json.text("module", module.name);
   if (!resolution)
-    return json;
+    return;
   if (resolution->instance) {
-    json["source"] = resolution->source;
+    json.text("source", resolution->source);
   } else {
-    json["reason"] = module.settings->disabled              ? "disabled"
-                     : resolution->status == PERCH_REJECTED ? "rejected"
-                                                            : "failed";
-    json["error"] = resolution->error;
+    const char* const reason = resolution->status == PERCH_REJECTED ? "rejected" : "failed";
+    json.text("reason", module.settings->disabled ? "disabled" : reason);
+    json.text("error", resolution->error);
   }
-  json["fetch_ms"] = milliseconds(resolution->fetch_time);
-  json["compile_ms"] = milliseconds(resolution->compile_time);
-  json["load_ms"] = milliseconds(resolution->load_time);
-  return json;
+  json.milliseconds("fetch_ms", resolution->fetch_time);
+  json.milliseconds("compile_ms", resolution->compile_time);
+  json.milliseconds("load_ms", resolution->load_time);
 }
 
-Json describe_kernels(const RegionInfo& info, const Tally& tally) {
-  Json kernels = Json::array();
-  for (std::size_t i = 0; i < info.kernels.size(); ++i) {
-    const KernelTally& kernel = tally.kernels[i];
-    Json& json = kernels.emplace_back(Json{{"name", info.kernels[i].name}, {"launches", kernel.launches}});
-    if (kernel.launches > 0) {
-      json["grid"] = kernel.last.grid;
-      json["block"] = kernel.last.block;
-    }
-  }
-  return kernels;
-}
-
-Json describe_region(const Module& module, const abi::Region& region) {
-  auto lock = lock_state();
-  const History history = region.history;
-  lock.unlock();
-  const Tally& tally = history.tally;
-
-  Json fallbacks = Json::object();
+void describe_routes(JsonWriter& json, const abi::Region& region, const Tally& tally) {
+  std::array<std::uint64_t, fallback_names.size()> counts{};
   std::uint64_t original = 0;
-  for (std::size_t i = 0; i < fallback_names.size(); ++i) {
-    if (const std::uint64_t count = region.fallbacks[i]) {
-      fallbacks[fallback_names[i]] = count;
-      original += count;
-    }
-  }
+  for (std::size_t i = 0; i < counts.size(); ++i)
+    original += counts[i] = region.fallbacks[i];
+  json.object("runs", [&] {
+    json.number("cuda", tally.runs);
+    json.number("opencl", 0);
+    json.number("cpu", 0);
+    json.number("original", original);
+  });
+  json.object("fallbacks", [&] {
+    for (std::size_t i = 0; i < counts.size(); ++i)
+      if (counts[i] > 0)
+        json.number(fallback_names[i], counts[i]);
+  });
+}
+
+void describe_launches(JsonWriter& json, const RegionInfo& info, const Tally& tally) {
   std::uint64_t launches = 0;
   for (const KernelTally& kernel : tally.kernels)
     launches += kernel.launches;
+  json.number("launches", launches);
+  json.number("parallel_launches", tally.parallel_launches);
+  json.number("max_threads", tally.max_threads);
+  json.number("bytes_to_device", tally.bytes_to_device);
+  json.number("bytes_to_host", tally.bytes_to_host);
+  json.array("kernels", [&] {
+    for (std::size_t i = 0; i < info.kernels.size(); ++i)
+      json.object({}, [&] {
+        const KernelTally& kernel = tally.kernels[i];
+        json.text("name", info.kernels[i].name);
+        json.number("launches", kernel.launches);
+        if (kernel.launches > 0) {
+          json.numbers("grid", kernel.last.grid);
+          json.numbers("block", kernel.last.block);
+        }
+      });
+  });
+}
 
-  Json json = {{"function", region.info.function},
-               {"module", module.name},
-               {"file", region.info.location.file},
-               {"line", region.info.location.line},
-               {"runs", {{"cuda", tally.runs}, {"opencl", 0}, {"cpu", 0}, {"original", original}}},
-               {"launches", launches},
-               {"parallel_launches", tally.parallel_launches},
-               {"max_threads", tally.max_threads},
-               {"bytes_to_device", tally.bytes_to_device},
-               {"bytes_to_host", tally.bytes_to_host},
-               {"fallbacks", std::move(fallbacks)},
-               {"kernels", describe_kernels(region.info, tally)}};
+void describe_verification(JsonWriter& json, const History& history) {
+  json.number("verified", history.verified);
+  json.number("mismatches", history.mismatches);
+  if (const std::optional<Difference>& difference = history.first_difference)
+    json.object("first_difference", [&] {
+      json.text("array", difference->array);
+      json.numbers("subscripts", difference->subscripts);
+      json.text("device", difference->device);
+      json.text("original", difference->original);
+    });
+}
 
+void describe_region(JsonWriter& json, const Module& module, const abi::Region& region) {
+  auto lock = lock_state();
+  const History history = region.history;
+  lock.unlock();
+
+  json.text("function", region.info.function);
+  json.text("module", module.name);
+  json.text("file", region.info.location.file);
+  json.number("line", region.info.location.line);
+  describe_routes(json, region, history.tally);
+  describe_launches(json, region.info, history.tally);
   const cuda::Program& program = region.program;
   if (program.load.state == cuda::Preparation::ready)
-    json["image"] = program.from_cubin ? "cubin" : "ptx";
+    json.text("image", program.from_cubin ? "cubin" : "ptx");
   // A failure in the background may have had no call to report it to.
   const Setback* const setback = cuda::known_setback(program);
   if (const std::string& error = setback ? setback->detail : history.last_error; !error.empty())
-    json["error"] = error;
-  if (region.policy.verify) {
-    json["verified"] = history.verified;
-    json["mismatches"] = history.mismatches;
+    json.text("error", error);
+  if (region.policy.verify)
+    describe_verification(json, history);
+}
+
+void describe_summary(JsonWriter& json, const std::vector<Snapshot>& snapshots) {
+  if (snapshots.empty()) {
+    json.text("artifact", "unavailable");
+    json.text("reason", "failed");
+    json.text("error", "no module was submitted");
+    return;
   }
-  if (const std::optional<Difference>& difference = history.first_difference)
-    json["first_difference"] = {{"array", difference->array},
-                                {"subscripts", difference->subscripts},
-                                {"device", difference->device},
-                                {"original", difference->original}};
-  return json;
+  describe_module(json, *std::ranges::max_element(snapshots, {}, &Snapshot::state));
+  if (snapshots.size() > 1)
+    json.array("modules", [&] {
+      for (const Snapshot& snapshot : snapshots)
+        json.object({}, [&] { describe_module(json, snapshot); });
+    });
 }
 
 } // namespace
 
 std::string report_on(std::span<const std::shared_ptr<Module>> modules) {
-  Json report = {{"artifact", "unavailable"}, {"reason", "failed"}, {"error", "no module was submitted"}};
-  Json summaries = Json::array();
-  Json regions = Json::array();
-  std::optional<State> worst;
-  for (const std::shared_ptr<Module>& module : modules) {
-    const Resolution* const resolution = resolution_of(*module);
-    summaries.push_back(describe_module(*module, resolution));
-    if (worst < state_of(resolution)) {
-      worst = state_of(resolution);
-      report = summaries.back();
-    }
-    if (resolution && resolution->instance)
-      for (const abi::Region& region : resolution->instance->regions)
-        regions.push_back(describe_region(*module, region));
-  }
-  if (modules.size() > 1)
-    report["modules"] = std::move(summaries);
-  report["regions"] = std::move(regions);
-  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  std::vector<Snapshot> snapshots;
+  for (const std::shared_ptr<Module>& module : modules)
+    snapshots.push_back({*module, resolution_of(*module)});
+  JsonWriter json;
+  json.object({}, [&] {
+    describe_summary(json, snapshots);
+    json.array("regions", [&] {
+      for (const Snapshot& snapshot : snapshots)
+        if (snapshot.resolution && snapshot.resolution->instance)
+          for (const abi::Region& region : snapshot.resolution->instance->regions)
+            json.object({}, [&] { describe_region(json, snapshot.module, region); });
+    });
+  });
+  return std::move(json).finish();
 }
 
 } // namespace perch

@@ -79,22 +79,26 @@ Attempt<> Session::open(std::uint64_t staging_bytes) {
     return fall_back(scope.error());
   context_ = std::move(*scope);
 
-  const Driver& driver = device_.driver;
+  staging_bytes_ = staging_bytes;
   lane_ = take_lane(device_, staging_bytes);
-  if (!lane_.stream) {
-    CUstream_st* stream = nullptr;
-    const Status status = driver.create_stream(&stream, stream_non_blocking);
-    if (status != Status::success)
-      return check(device_, status, Fallback::driver_error, "creating a stream");
+  if (lane_.stream)
+    return {};
+  CUstream_st* stream = nullptr;
+  const Status status = device_.driver.create_stream(&stream, stream_non_blocking);
+  return check(device_, status, Fallback::driver_error, "creating a stream").map([&] {
     lane_.stream = stream;
-  }
-  if (lane_.staging_bytes >= staging_bytes)
+  });
+}
+
+Attempt<> Session::pin_staging() {
+  const Driver& driver = device_.driver;
+  if (lane_.staging_bytes >= staging_bytes_)
     return {};
   if (lane_.staging)
     note(device_, driver.deallocate_pinned(lane_.staging));
   lane_ = {lane_.stream};
   void* staging = nullptr;
-  const std::uint64_t bytes = with_headroom(staging_bytes);
+  const std::uint64_t bytes = with_headroom(staging_bytes_);
   return check(device_, driver.allocate_pinned(&staging, bytes, 0), Fallback::host_memory, "pinning memory")
       .map([&] { lane_ = {lane_.stream, staging, bytes}; });
 }

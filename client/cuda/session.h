@@ -17,7 +17,9 @@ public:
   /// Comes first, and needs a prepared program.
   Attempt<> open(std::uint64_t staging_bytes);
 
-  /// Host memory that the device copies from and to.
+  /// Makes the staging buffer, of the size given to `open`: host memory that the device copies from and to.
+  /// Pinning is slow, so it is best left until the device is known to have room.
+  Attempt<> pin_staging();
   std::byte* staging() const { return static_cast<std::byte*>(lane_.staging); }
 
   /// The address is a multiple of 256.
@@ -41,7 +43,8 @@ private:
   Activity::Ticket ticket_;
   ContextScope context_;
   Lane lane_;
-  bool busy_ = false; // The stream may hold unfinished work.
+  std::uint64_t staging_bytes_ = 0; // How much of the lane's this call needs.
+  bool busy_ = false;               // The stream may hold unfinished work.
   std::vector<Address> allocations_;
   std::vector<void*> parameters_;
 };

@@ -92,6 +92,8 @@ Attempt<> Offload::send() {
   for (Mirror& mirror : mirrors_)
     if (done)
       done = allocate(mirror);
+  if (done)
+    done = session_.pin_staging();
   for (const Mirror& mirror : mirrors_)
     if (done)
       done = send(mirror);

@@ -1,0 +1,61 @@
+# libperch looks for perch-courier in ../bin. The tests use a copy of it that has a stand-in there.
+set(stage ${CMAKE_CURRENT_BINARY_DIR}/stage)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_custom_command(OUTPUT ${stage}/lib/libperch.so DEPENDS perch_client
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:perch_client> ${stage}/lib/libperch.so)
+add_custom_target(client_test_stage DEPENDS ${stage}/lib/libperch.so)
+
+add_executable(client_test_courier parts/courier.cpp)
+target_link_libraries(client_test_courier PRIVATE perch_proto)
+set_target_properties(client_test_courier PROPERTIES OUTPUT_NAME perch-courier RUNTIME_OUTPUT_DIRECTORY ${stage}/bin)
+
+# Generated code is never instrumented.
+add_library(client_test_native MODULE parts/native.cpp)
+target_compile_options(client_test_native PRIVATE -fno-sanitize=all -ffp-contract=off)
+
+add_library(client_test_slow_driver MODULE parts/slow_driver.cpp)
+target_link_libraries(client_test_slow_driver PRIVATE perch_sim)
+target_link_options(client_test_slow_driver PRIVATE LINKER:--no-as-needed)
+
+add_library(client_test_host STATIC parts/host.cpp parts/sample.cpp)
+target_link_libraries(client_test_host PUBLIC perch_client perch_proto)
+target_compile_definitions(client_test_host PUBLIC
+  PERCH_SAMPLE_NATIVE="$<TARGET_FILE:client_test_native>"
+  PERCH_SIMULATOR="$<TARGET_FILE:perch_sim>"
+  PERCH_SLOW_DRIVER="$<TARGET_FILE:client_test_slow_driver>")
+add_dependencies(client_test_host client_test_courier client_test_native client_test_slow_driver client_test_stage)
+
+add_executable(client_test_scenarios parts/scenarios.cpp)
+target_link_libraries(client_test_scenarios PRIVATE client_test_host Threads::Threads)
+
+add_executable(client_test
+  api_test.cpp call_test.cpp cuda_header_test.cpp fetch_test.cpp guest_test.cpp runtime_test.cpp verify_test.cpp)
+target_link_libraries(client_test PRIVATE client_test_host perch_client_core GTest::gmock_main)
+target_compile_definitions(client_test PRIVATE
+  PERCH_SCENARIOS="$<TARGET_FILE:client_test_scenarios>" PERCH_STAGED_LIBRARY="${stage}/lib/libperch.so")
+target_compile_options(client_test PRIVATE -O0) # Optimising the assertions takes longer than running them.
+target_precompile_headers(client_test PRIVATE <gmock/gmock.h> <nlohmann/json.hpp>)
+add_dependencies(client_test client_test_scenarios)
+set_target_properties(client_test client_test_scenarios PROPERTIES BUILD_RPATH ${stage}/lib)
+
+find_path(PERCH_CUDA_INCLUDE cuda.h PATHS ENV CUDA_HOME /usr/local/cuda ${PROJECT_BINARY_DIR}/cuda PATH_SUFFIXES include)
+if(PERCH_CUDA_INCLUDE)
+  target_include_directories(client_test SYSTEM PRIVATE ${PERCH_CUDA_INCLUDE})
+  set_source_files_properties(cuda_header_test.cpp PROPERTIES COMPILE_DEFINITIONS PERCH_HAVE_CUDA_H)
+endif()
+
+add_executable(client_header_test header_test.c)
+target_link_libraries(client_header_test PRIVATE perch_client)
+target_compile_options(client_header_test PRIVATE -std=c99 -pedantic-errors)
+
+add_test(NAME client COMMAND client_test --gtest_filter=-Guest.*:Faults.*)
+add_test(NAME client_guest COMMAND client_test --gtest_filter=Guest.*:Faults.*)
+add_test(NAME client_header COMMAND client_header_test)
+
+# The developer's own settings must not reach the tests.
+foreach(name SERVER DEVICE WAIT_FOR_DEVICE VERIFY GPU_ARCH EXACT_MATH LIBDEVICE REPORT LOG DISABLE
+             SIM_FAIL SIM_MEMORY SIM_STATS)
+  set_property(TEST client client_guest client_header APPEND PROPERTY ENVIRONMENT PERCH_${name}=)
+endforeach()

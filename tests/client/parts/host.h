@@ -1,0 +1,63 @@
+// A small host over the real libperch. Anything unexpected throws.
+#pragma once
+
+#include "perch/perch.h"
+#include "support/files.h"
+#include "tests/client/parts/sample.h"
+
+#include <map>
+
+namespace perch::sample {
+
+using Settings = std::map<std::string, std::string>;
+
+void require(bool condition, const std::string& what);
+
+/// Waits for up to ten seconds.
+bool eventually(bool (*holds)(const void*), const void* context);
+bool eventually(const auto& holds) {
+  using Holds = std::remove_reference_t<decltype(holds)>;
+  return eventually([](const void* context) -> bool { return (*static_cast<Holds*>(context))(); }, &holds);
+}
+
+/// One of the simulator's totals.
+std::int64_t simulated(const char* total);
+
+/// 0, 1, 2 and so on.
+std::vector<double> ramp(std::size_t count);
+
+struct Host {
+  /// By default: the simulator, a new cache directory, and force.
+  explicit Host(const Settings& settings = {});
+  Host(const Host&) = delete;
+  ~Host() { perch_close(client); }
+
+  /// Resolves "factor" alone.
+  perch_module_options module_options();
+  perch_status try_load(const Artifact& artifact);
+  void load(const Artifact& artifact = sample::artifact());
+  void submit(const std::string& ir);
+
+  template <typename Function>
+  Function* function(const char* name) const {
+    perch_function found = nullptr;
+    require(perch_lookup(module, name, &found) == PERCH_OK, name);
+    return reinterpret_cast<Function*>(found);
+  }
+
+  /// Calls `scale` on new arrays, and says whether the answer was right.
+  bool scales_right(long n) const;
+  std::string report() const;
+
+  /// These steer the stand-in courier.
+  void set_reply(const std::string& bytes) const;
+  void hold_courier(bool held) const;
+  bool courier_was_asked() const;
+
+  TemporaryFolder cache = TemporaryFolder::create().value();
+  perch_client* client = nullptr;
+  perch_module* module = nullptr; // The latest.
+  double factor = 3;
+};
+
+} // namespace perch::sample
