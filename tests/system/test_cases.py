@@ -1,6 +1,7 @@
 """Each program in cases/ prints what its native build prints, and takes the route that it asks for."""
 
 import functools
+import math
 import re
 import subprocess
 from pathlib import Path
@@ -27,6 +28,9 @@ def measure(run, counter):
         return sum(region["runs"]["cuda"] > 0 for region in run.regions())
     if counter == "threads":
         return run.max_threads()
+    if counter == "threads_in_grid":
+        kernels = [kernel for region in run.regions() for kernel in region["kernels"]]
+        return max(math.prod(kernel["grid"] + kernel["block"]) for kernel in kernels)
     if counter.endswith("sectors"):
         return run.totals[counter]
     return run.total(counter)

@@ -1,4 +1,4 @@
-// expect: offload, fallback "mode"
+// expect: offload, fallback "floating-point mode"
 // Subnormal results survive by default. The caller may then flush outputs, or inputs, to zero.
 #include "case.h"
 

@@ -1,4 +1,4 @@
-// expect: offload, fallback "overlap"
+// expect: offload, fallback "arrays overlap"
 // An argument may point into a global that the loop also names.
 #include "case.h"
 

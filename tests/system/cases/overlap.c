@@ -1,4 +1,4 @@
-// expect: offload, fallback "overlap"
+// expect: offload, fallback "arrays overlap"
 // Arrays that touch, that share one element, that share a few bytes, and that trail each other.
 #include "case.h"
 

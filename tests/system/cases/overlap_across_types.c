@@ -1,4 +1,4 @@
-// expect: offload, fallback "overlap"
+// expect: offload, fallback "arrays overlap"
 // The byte array is the tail of the last element that the loop reads, or the head of the first.
 #include "case.h"
 

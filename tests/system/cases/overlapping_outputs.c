@@ -1,4 +1,4 @@
-// expect: offload, fallback "overlap"
+// expect: offload, fallback "arrays overlap"
 // Neither array is read, but the order of the writes decides what is left.
 #include "case.h"
 

@@ -1,4 +1,4 @@
-// expect: offload, fallback "mode"
+// expect: offload, fallback "floating-point mode"
 // The device rounds to nearest only, so the calls in the other modes stay on the CPU.
 #include "case.h"
 #include <fenv.h>

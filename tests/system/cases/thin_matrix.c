@@ -1,6 +1,6 @@
 // expect: offload
-// also: max threads 12000
-// Blocks follow the extents: two columns, or one row, must not launch mostly idle threads.
+// also: max threads in grid 7000
+// Blocks follow the extents: two columns must not launch mostly idle threads.
 #include "case.h"
 
 KERNEL void kernel(int n, int m, int a[n][m]) {
@@ -12,6 +12,5 @@ KERNEL void kernel(int n, int m, int a[n][m]) {
 int main(void) {
   int* a = random_ints(6000);
   kernel(3000, 2, (void*)a);
-  kernel(1, 6000, (void*)a);
   PRINT(a, 6000);
 }

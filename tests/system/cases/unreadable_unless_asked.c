@@ -1,4 +1,4 @@
-// expect: offload, fallback "read"
+// expect: offload, fallback "unreadable memory"
 // Data keeps the second call inside a short array. Fetching all of it fails, and that is a fallback.
 #include "case.h"
 
