@@ -9,6 +9,11 @@ add_library(perch_client_core STATIC
   runtime/region.cpp runtime/shape.cpp runtime/table.cpp runtime/verify.cpp)
 target_link_libraries(perch_client_core
   PUBLIC perch_cache perch_courier_link perch_proto perch_support ${CMAKE_DL_LIBS} Threads::Threads)
+if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # The driver's functions are called through our own types, which match theirs in layout but not in name.
+  set_source_files_properties(cuda/device.cpp cuda/driver.cpp cuda/program.cpp cuda/session.cpp
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+endif()
 
 add_library(perch_client SHARED
   api/client.cpp api/error.cpp api/json.cpp api/module.cpp api/perch.cpp api/report.cpp api/settings.cpp)

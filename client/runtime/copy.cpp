@@ -5,6 +5,7 @@
 
 #include <climits>
 #include <cstring>
+#include <ranges>
 
 namespace perch {
 namespace {
@@ -133,8 +134,8 @@ bool try_read(void* to, std::uintptr_t from, std::uint64_t bytes) {
 
 Rows::Rows(const Transfer& transfer)
     : host(transfer.host), row_bytes(transfer.element_size), element_size(transfer.element_size) {
-  for (auto axis = transfer.axes.rbegin(); axis != transfer.axes.rend(); ++axis) {
-    Loop loop{axis->count, axis->host_stride, axis->staged_stride * element_size};
+  for (const Axis& axis : std::views::reverse(transfer.axes)) {
+    Loop loop{axis.count, axis.host_stride, axis.staged_stride * element_size};
     if (loop.count == 1)
       continue;
     if (loop.host_stride < 0) {

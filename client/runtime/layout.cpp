@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 namespace perch {
 namespace {
@@ -19,13 +20,13 @@ std::optional<DeviceLayout> lay_out(const ArrayInfo& info, std::span<abi::Dimens
   const bool empty = ArrayView{info, 0, dimensions}.is_empty(held_box);
   DeviceLayout layout{.elements = 1};
   std::uint64_t stride = 1;
-  for (auto each = dimensions.rbegin(); each != dimensions.rend(); ++each) {
-    const std::uint64_t count = empty ? 1 : each->held.count;
+  for (abi::Dimension& each : std::views::reverse(dimensions)) {
+    const std::uint64_t count = empty ? 1 : each.held.count;
     if (count > largest_array / info.element_size / stride)
       return std::nullopt;
-    each->device_stride = static_cast<std::int64_t>(stride);
+    each.device_stride = static_cast<std::int64_t>(stride);
     layout.elements += (count - 1) * stride;
-    layout.origin += static_cast<std::uint64_t>(each->held.first) * stride;
+    layout.origin += static_cast<std::uint64_t>(each.held.first) * stride;
     stride = (stride * count + row_multiple - 1) / row_multiple * row_multiple;
   }
   layout.lead = layout.origin * info.element_size % info.alignment;

@@ -2,6 +2,9 @@
 set(stage ${CMAKE_CURRENT_BINARY_DIR}/stage)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_compile_options(-fno-sanitize=function) # The simulator's functions are called through plainer types.
+endif()
 
 add_custom_command(OUTPUT ${stage}/lib/libperch.so DEPENDS perch_client
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:perch_client> ${stage}/lib/libperch.so)

@@ -169,7 +169,7 @@ TEST_F(Call, TheHostsContextIsLeftAsItWas) {
   void* const driver = dlopen(PERCH_SIMULATOR, RTLD_NOW);
   const auto get_current = reinterpret_cast<int (*)(void**)>(dlsym(driver, "cuCtxGetCurrent"));
   EXPECT_TRUE(host.scales_right(10));
-  void* context = &context;
+  void* context = driver; // Anything but null.
   EXPECT_EQ(get_current(&context), 0);
   EXPECT_EQ(context, nullptr);
   EXPECT_EQ(routes(host, "scale"), "cuda: 1");

@@ -15,9 +15,9 @@ void require(bool condition, const std::string& what) {
     throw std::runtime_error(what + " (libperch's last error: " + perch_last_error() + ")");
 }
 
-bool eventually(bool (*holds)(const void*), const void* context) {
+bool eventually(const std::function<bool()>& holds) {
   for (int tries = 0; tries < 5000; ++tries, usleep(2000))
-    if (holds(context))
+    if (holds())
       return true;
   return false;
 }

@@ -5,6 +5,7 @@
 #include "support/files.h"
 #include "tests/client/parts/sample.h"
 
+#include <functional>
 #include <map>
 
 namespace perch::sample {
@@ -14,11 +15,7 @@ using Settings = std::map<std::string, std::string>;
 void require(bool condition, const std::string& what);
 
 /// Waits for up to ten seconds.
-bool eventually(bool (*holds)(const void*), const void* context);
-bool eventually(const auto& holds) {
-  using Holds = std::remove_reference_t<decltype(holds)>;
-  return eventually([](const void* context) -> bool { return (*static_cast<Holds*>(context))(); }, &holds);
-}
+bool eventually(const std::function<bool()>& holds);
 
 /// One of the simulator's totals.
 std::int64_t simulated(const char* total);

@@ -242,9 +242,9 @@ void out_of_memory(const std::string& verify) {
 // Visible, so that libperch uses them too.
 #pragma GCC visibility push(default)
 void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
-  const bool fails =
-      allocations_until_failure > 0 && !is_inside_simulator() && --allocations_until_failure == 0;
-  return fails ? nullptr : std::malloc(size);
+  if (allocations_until_failure == 0 || is_inside_simulator())
+    return std::malloc(size);
+  return --allocations_until_failure == 0 ? nullptr : std::malloc(size);
 }
 void* operator new(std::size_t size) {
   if (void* memory = operator new(size, std::nothrow))
