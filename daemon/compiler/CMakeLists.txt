@@ -1,2 +1,26 @@
 add_library(perch_read STATIC read/gpu_arch.cpp read/read.cpp)
 target_link_libraries(perch_read PUBLIC perch::llvm perch_support)
+
+find_package(fmt REQUIRED)
+
+add_library(perch_compiler STATIC
+  analyse/analyse.cpp analyse/scalars.cpp
+  compile.cpp
+  detect/detect.cpp detect/obstacles.cpp
+  emit/device_code.cpp emit/emit.cpp emit/expressions.cpp emit/host.cpp emit/kernel.cpp emit/ptx.cpp emit/splice.cpp emit/walker.cpp
+  lift/binder.cpp lift/expander.cpp lift/lift.cpp lift/lifter.cpp lift/names.cpp lift/shapes.cpp lift/statement.cpp
+  map/describe.cpp map/kernels.cpp map/map.cpp map/placement.cpp map/threads.cpp
+  nest/math.cpp nest/nest.cpp nest/open_function.cpp nest/passes.cpp nest/polyhedra.cpp
+  normalise/inline.cpp normalise/normalise.cpp normalise/rewrites.cpp
+  package/imports.cpp package/link.cpp package/package.cpp
+  remarks.cpp
+  schedule/schedule.cpp)
+target_link_libraries(perch_compiler PUBLIC perch_read perch_proto fmt::fmt)
+target_precompile_headers(perch_compiler PRIVATE
+  <fmt/format.h> <isl/isl-noexceptions.h> <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>
+  <llvm/IR/Module.h>)
+# The compiler's time goes to LLVM and isl, so its own code is built quickly rather than optimised hard.
+target_compile_options(perch_compiler PRIVATE -O1)
+
+add_executable(perch-worker worker.cpp)
+target_link_libraries(perch-worker PRIVATE perch_compiler)

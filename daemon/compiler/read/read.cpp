@@ -70,7 +70,8 @@ std::string as_utf8(StringRef bytes) {
 
 std::string diagnose_text(StringRef text, const SMDiagnostic& diagnostic) {
   auto has_line = [&](StringRef pattern) { return Regex(pattern, Regex::Newline).match(text); };
-  std::string detail = "line " + std::to_string(diagnostic.getLineNo()) + ": " + first_line(diagnostic.getMessage());
+  std::string detail =
+      "line " + std::to_string(diagnostic.getLineNo()) + ": " + first_line(diagnostic.getMessage());
   if (text.contains('\0'))
     return "the input is not LLVM IR: it is binary, but not bitcode";
   if (has_line("^[ \t]*(define |declare |target |source_filename|; ModuleID|[@%][^ ]+ = )")) {
@@ -106,7 +107,8 @@ Result<> check_target(Module& module) {
                    "; Perch runs on " + default_triple);
   const DataLayout& layout = module.getDataLayout();
   if (layout.isBigEndian() || layout.getPointerSize() != 8)
-    return failure("the IR's data layout is for another architecture: " + first_line(module.getDataLayoutStr()));
+    return failure("the IR's data layout is for another architecture: " +
+                   first_line(module.getDataLayoutStr()));
   return {};
 }
 

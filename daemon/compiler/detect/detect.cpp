@@ -1,0 +1,183 @@
+#include "daemon/compiler/detect/detect.h"
+
+#include "daemon/compiler/detect/obstacles.h"
+#include "daemon/compiler/read/llvm_option.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/DominanceFrontier.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Analysis/PostDominators.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <polly/ScopBuilder.h>
+#include <polly/ScopDetection.h>
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+// A call that no candidate can span.
+constexpr const char* barrier_name = "perch.barrier";
+
+void configure_polly() {
+  polly::PollyProcessUnprofitable = true;
+  polly::PollyTrackFailures = true;
+  // The runtime checks every written array against every other one, so Polly need not reason about aliases.
+  polly::PollyUseRuntimeAliasChecks = false;
+  set_llvm_option("polly-ignore-aliasing", "true");
+  // Polly would otherwise bet that a conditional call never runs, and lose the nests around it when it does.
+  set_llvm_option("polly-allow-error-blocks", "false");
+  set_llvm_option("polly-analyze-read-only-scalars", "false");
+  set_llvm_option("polly-detect-reductions", "false");
+  set_llvm_option("polly-on-isl-error-abort", "false");
+}
+
+} // namespace
+
+struct Detector::Analyses {
+  explicit Analyses(Function& function)
+      : dominators(function), post_dominators(function), loops(dominators), assumptions(function),
+        library_impl(function.getParent()->getTargetTriple()), library(library_impl, &function),
+        aliases(library), evolution(function, library, assumptions, dominators, loops), remarks(&function),
+        detection(dominators, evolution, loops, regions, aliases, remarks) {
+    frontier.analyze(dominators);
+    regions.recalculate(function, &dominators, &post_dominators, &frontier);
+    polly::PollyInvariantLoadHoisting = true;
+    detection.detect(function);
+  }
+
+  Candidate candidate(const Region* region) {
+    Candidate found{const_cast<Region*>(region), {}};
+    copy_if(loops.getLoopsInPreorder(), std::back_inserter(found.loops),
+            [&](const Loop* loop) { return region->contains(loop); });
+    return found;
+  }
+
+  DominatorTree dominators;
+  PostDominatorTree post_dominators;
+  DominanceFrontier frontier;
+  LoopInfo loops;
+  llvm::RegionInfo regions;
+  AssumptionCache assumptions;
+  TargetLibraryInfoImpl library_impl;
+  TargetLibraryInfo library;
+  AAResults aliases;
+  ScalarEvolution evolution;
+  OptimizationRemarkEmitter remarks;
+  polly::ScopDetection detection;
+  std::unique_ptr<polly::Scop> scop;
+};
+
+Detector::Detector(Function& function, Remarks& remarks) : function_(function), remarks_(remarks) {
+  [[maybe_unused]] static const bool configured = (configure_polly(), true);
+  // A region cannot start in the entry block.
+  BasicBlock& entry = function.getEntryBlock();
+  SplitBlock(&entry, entry.getTerminator());
+  analyses_ = std::make_unique<Analyses>(function);
+
+  std::optional<Decline> whole = obstacle_in(function);
+  for (const Loop* loop : analyses_->loops.getLoopsInPreorder()) {
+    if (whole)
+      finished_.insert(loop->getHeader());
+    // A loop that is in a candidate gets a better remark later.
+    if (auto tag = tag_of(*loop))
+      remarks.declined(*tag, function, whole ? *whole : obstacle_in(*loop, analyses_->detection));
+  }
+}
+
+Detector::~Detector() {
+  analyses_.reset();
+  if (Function* barrier = function_.getParent()->getFunction(barrier_name)) {
+    for (User* call : make_early_inc_range(barrier->users()))
+      cast<Instruction>(call)->eraseFromParent();
+    barrier->eraseFromParent();
+  }
+}
+
+std::optional<Candidate> Detector::next() {
+  if (std::exchange(stale_, false)) {
+    analyses_.reset();
+    analyses_ = std::make_unique<Analyses>(function_);
+  }
+  for (const Loop* loop : analyses_->loops.getLoopsInPreorder())
+    if (!finished_.contains(loop->getHeader()))
+      for (const Region* region : analyses_->detection)
+        if (region->contains(loop))
+          return analyses_->candidate(region);
+  return std::nullopt;
+}
+
+polly::Scop& Detector::model(const Candidate& candidate) {
+  Analyses& a = *analyses_;
+  // Hoisting adds assumptions, so it is on only where a bound or an address needs it.
+  polly::PollyInvariantLoadHoisting = !a.detection.getDetectionContext(candidate.region)->RequiredILS.empty();
+  a.scop = polly::ScopBuilder(candidate.region, a.assumptions, a.aliases, function_.getDataLayout(),
+                              a.dominators, a.loops, a.detection, a.evolution, a.remarks)
+               .getScop();
+  if (!a.scop)
+    throw Decline("model",
+                  "the nest's subscripts may wrap or leave their rows, or its conditions are too complex",
+                  "use signed or 64-bit counters, and one shape for each array");
+  return *a.scop;
+}
+
+void Detector::replaced(const Candidate& candidate) {
+  for (const Loop* loop : candidate.loops)
+    finished_.insert(loop->getHeader());
+  stale_ = true;
+}
+
+void Detector::give_up(const Candidate& candidate, const Decline& why) {
+  for (const Loop* loop : candidate.loops) {
+    finished_.insert(loop->getHeader());
+    if (auto tag = tag_of(*loop))
+      remarks_.declined(*tag, function_, why);
+  }
+}
+
+// First each outermost loop is tried without its neighbours. If it fails alone, the loops inside it are.
+void Detector::split(const Candidate& candidate, const Decline& why) {
+  struct Edges {
+    BasicBlock* to;
+    SmallSetVector<BasicBlock*, 2> from;
+  };
+  std::vector<Edges> cuts;
+  auto cut = [&](BasicBlock* to, const Loop* loop, bool from_inside) {
+    Edges& edges = cuts.emplace_back(to);
+    for (BasicBlock* from : predecessors(to))
+      if (loop->contains(from) == from_inside)
+        edges.from.insert(from);
+  };
+
+  for (const Loop* loop : candidate.loops) {
+    if (auto tag = tag_of(*loop))
+      remarks_.declined(*tag, function_, why);
+    if (is_contained(candidate.loops, loop->getParentLoop()))
+      continue;
+    if (!isolated_.insert(loop->getHeader()).second) {
+      finished_.insert(loop->getHeader());
+      insert_barrier(loop->getHeader());
+      continue;
+    }
+    cut(loop->getHeader(), loop, false);
+    if (BasicBlock* exit = loop->getUniqueExitBlock())
+      cut(exit, loop, true);
+  }
+  for (Edges& edges : cuts) {
+    // Where one loop leads straight into the next, an earlier cut has taken these edges.
+    edges.from.remove_if([&](BasicBlock* from) { return !is_contained(successors(from), edges.to); });
+    if (!edges.from.empty())
+      insert_barrier(SplitBlockPredecessors(edges.to, edges.from.getArrayRef(), ".barrier"));
+  }
+  stale_ = true;
+}
+
+void Detector::insert_barrier(BasicBlock* block) {
+  FunctionCallee barrier =
+      function_.getParent()->getOrInsertFunction(barrier_name, Type::getVoidTy(block->getContext()));
+  CallInst::Create(barrier, "", block->getTerminator()->getIterator());
+}
+
+} // namespace perch::compiler

@@ -1,0 +1,57 @@
+// Stage 3: Polly finds the parts of a function whose control flow and subscripts are affine.
+#pragma once
+
+#include "daemon/compiler/remarks.h"
+
+#include <llvm/ADT/SmallPtrSet.h>
+
+#include <memory>
+#include <vector>
+
+namespace llvm {
+class BasicBlock;
+class Region;
+} // namespace llvm
+
+namespace polly {
+class Scop;
+} // namespace polly
+
+namespace perch::compiler {
+
+/// Valid until the detector's next step.
+struct Candidate {
+  llvm::Region* region = nullptr;
+  std::vector<llvm::Loop*> loops; // All that it holds, in preorder.
+};
+
+/// Hands out one function's candidates, one at a time, because each may change the function.
+class Detector {
+public:
+  /// Remarks on the loops that are in no candidate.
+  Detector(llvm::Function& function, Remarks& remarks);
+  ~Detector();
+
+  std::optional<Candidate> next();
+
+  /// Polly's model of a candidate. It lives until the next step.
+  polly::Scop& model(const Candidate& candidate);
+
+  /// One of these three ends each candidate. After `split`, its parts come up as candidates of their own.
+  void replaced(const Candidate& candidate);
+  void give_up(const Candidate& candidate, const Decline& why);
+  void split(const Candidate& candidate, const Decline& why);
+
+private:
+  struct Analyses;
+  void insert_barrier(llvm::BasicBlock* block);
+
+  llvm::Function& function_;
+  Remarks& remarks_;
+  std::unique_ptr<Analyses> analyses_;
+  bool stale_ = false;
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> finished_; // Loop headers.
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> isolated_; // Likewise.
+};
+
+} // namespace perch::compiler

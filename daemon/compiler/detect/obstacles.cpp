@@ -1,0 +1,147 @@
+#include "daemon/compiler/detect/obstacles.h"
+
+#include "daemon/compiler/nest/math.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <polly/ScopDetection.h>
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+const GlobalValue* find_global(const Value* value, function_ref<bool(const GlobalValue&)> wanted) {
+  if (const auto* global = dyn_cast<GlobalValue>(value))
+    return wanted(*global) ? global : nullptr;
+  if (isa<ConstantExpr, ConstantAggregate>(value))
+    for (const Value* part : cast<Constant>(value)->operands())
+      if (const GlobalValue* found = find_global(part, wanted))
+        return found;
+  return nullptr;
+}
+
+Decline unmovable(const std::string& what) {
+  return {"function", "the function " + what, "move the loops into a function of their own"};
+}
+
+std::optional<Decline> obstacle_in(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  if (call && call->isInlineAsm())
+    return unmovable("holds inline assembly");
+  if (call && call->hasFnAttr(Attribute::ReturnsTwice))
+    return unmovable("calls setjmp or vfork");
+  if (call && (call->isMustTailCall() || call->hasOperandBundlesOtherThan({})) && !isa<AssumeInst>(call))
+    return unmovable("makes a call with special stack or runtime rules");
+  for (const Value* operand : instruction.operands()) {
+    if (const GlobalValue* global = find_global(operand, [](auto& g) { return g.isThreadLocal(); }))
+      return unmovable("uses the thread-local variable " + demangle(global->getName()));
+    // Exception tables name their types by symbol, and a JIT's symbols are not in the dynamic linker's reach.
+    if (isa<LandingPadInst>(instruction) &&
+        find_global(operand, [](auto& type) { return !type.isDeclaration(); }))
+      return unmovable("catches a type that the module defines");
+  }
+  return std::nullopt;
+}
+
+Decline explain_call(const CallBase& call) {
+  const Function* callee = call.getCalledFunction();
+  if (!callee)
+    return {"call", "the loop makes an indirect call",
+            "call the function by name, so that it can be inlined"};
+  std::string calls = "the loop calls " + demangle(callee->getName());
+  if (device_call(call))
+    return {"errno", calls + ", which may set errno", "compile with -fno-math-errno"};
+  if (!callee->isDeclaration())
+    return {"call", calls + ", which is recursive, too large, or calls code outside the module",
+            "move the call out of the loop"};
+  return {"call", calls, "move the call out of the loop, or define the function in this module"};
+}
+
+std::optional<Decline> explain(polly::RejectReasonKind kind) {
+  using enum polly::RejectReasonKind;
+  switch (kind) {
+  case NonAffineAccess:
+  case DifferentElementSize:
+    return Decline("subscript", "a subscript depends on data, or is not affine in the loop counters",
+                   "index with sums of counters times sizes, and use signed or 64-bit counters");
+  case NoBasePtr:
+  case UndefBasePtr:
+  case VariantBasePtr:
+  case IntToPtr:
+    return Decline("pointer", "the pointer to an array changes inside the loop",
+                   "keep the elements in one block of memory, and load its address before the loop");
+  case LoopBound:
+  case LoopHasNoExit:
+  case LoopOnlySomeLatches:
+    return Decline("bound",
+                   "the trip count of the loop, or of one inside it, depends on data or is not affine",
+                   "count by a constant step to a bound that is known before the loop starts");
+  case LoopHasMultipleExits:
+  case UnreachableInExit:
+  case InvalidTerminator:
+    return Decline("exit", "the loop can end early", "move the test that leaves the loop out of it");
+  case NonAffBranch:
+  case InvalidCond:
+  case UndefCond:
+  case UndefOperand:
+    return Decline("condition", "a condition that depends on data ends the loop or encloses an inner loop",
+                   "test the condition inside the innermost loop");
+  case IrreducibleRegion:
+  case IndirectPredecessor:
+    return Decline("goto", "a jump enters the middle of the loop", "write it as a plain for loop");
+  case NonSimpleMemoryAccess:
+  case UnknownInst:
+    return Decline("atomic", "the loop has a volatile or atomic operation", "move it out of the loop");
+  case Alloca:
+    return Decline("stack", "the loop allocates an array on the stack", "declare the array before the loop");
+  default:
+    return std::nullopt;
+  }
+}
+
+} // namespace
+
+std::optional<Decline> obstacle_in(const Function& function) {
+  if (function.isVarArg())
+    return unmovable("takes a variable number of arguments");
+  if (function.hasFnAttribute(Attribute::StrictFP))
+    return Decline("function", "the function may read or change the floating-point environment",
+                   "compile it without FENV_ACCESS and -frounding-math");
+  if (function.hasGC() || function.hasPrefixData() || function.hasPrologueData() ||
+      function.isPresplitCoroutine() || function.hasFnAttribute(Attribute::Naked) ||
+      (function.hasPersonalityFn() &&
+       find_global(function.getPersonalityFn(), [](auto& f) { return !f.isDeclaration(); })))
+    return unmovable("depends on its host's runtime");
+  if (any_of(function, [](const BasicBlock& block) { return block.hasAddressTaken(); }))
+    return unmovable("takes the address of a label");
+  for (const Instruction& instruction : instructions(function))
+    if (auto obstacle = obstacle_in(instruction))
+      return obstacle;
+  return std::nullopt;
+}
+
+Decline obstacle_in(const Loop& loop, const polly::ScopDetection& detection) {
+  for (const BasicBlock* block : loop.blocks())
+    for (const Instruction& instruction : *block)
+      if (const auto* call = dyn_cast<CallBase>(&instruction))
+        if (!call->doesNotAccessMemory() && !isa<IntrinsicInst>(call))
+          return explain_call(*call);
+  if (!loop.getUniqueExitBlock())
+    return *explain(loop.hasNoExitBlocks() ? polly::RejectReasonKind::LoopHasNoExit
+                                           : polly::RejectReasonKind::LoopHasMultipleExits);
+
+  const Region* region = detection.getRI()->getRegionFor(loop.getHeader());
+  while (region->getParent() && !region->contains(&loop))
+    region = region->getParent();
+  if (const polly::RejectLog* log = detection.lookupRejectionLog(region))
+    for (const auto& reason : *log)
+      if (auto obstacle = explain(reason->getKind()))
+        return *obstacle;
+  return {"control flow", "the loop's control flow is not that of a counted loop",
+          "write it as a plain for loop"};
+}
+
+} // namespace perch::compiler

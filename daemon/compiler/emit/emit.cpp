@@ -1,0 +1,40 @@
+#include "daemon/compiler/emit/emit.h"
+
+#include "daemon/compiler/emit/device_code.h"
+#include "daemon/compiler/emit/host.h"
+#include "daemon/compiler/nest/passes.h"
+
+#include <fmt/format.h>
+
+namespace perch::compiler {
+namespace {
+
+constexpr unsigned long emit_quota = 40'000'000;
+
+} // namespace
+
+Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, PtxBackEnd& back_end) {
+  set_quota(nest.isl.get(), emit_quota);
+  RegionInfo info{.exact = nest.exact};
+  for (auto [placement, name] : llvm::zip_equal(plan.placements, site.array_names))
+    if (placement.on_device)
+      info.arrays.emplace_back(placement.info).name = name;
+
+  lower_statements(nest);
+  std::string prefix = fmt::format("perch_r{}_", region);
+  std::vector<std::vector<KernelParameter>> parameters;
+  for (const Kernel& kernel : plan.kernels) {
+    std::string name = fmt::format("{}k{}", prefix, parameters.size());
+    parameters.push_back(emit_kernel(nest, plan, kernel, name));
+    info.kernels.push_back(
+        {name, kernel.dimensions, block_shape(kernel), static_cast<std::uint32_t>(parameters.back().size())});
+  }
+  llvm::Function* function = emit_region(nest, site, plan, region, parameters);
+  verify_generated(*site.code);
+
+  info.ptx = back_end.compile(*nest.code, prefix);
+  info.cubin = back_end.assemble(info.ptx);
+  return {std::move(info), function};
+}
+
+} // namespace perch::compiler

@@ -1,0 +1,269 @@
+#include "daemon/compiler/emit/host.h"
+
+#include "daemon/compiler/emit/runtime.h"
+#include "daemon/compiler/emit/walker.h"
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+constexpr unsigned index_operations = 2; // What a loop adds to each instance of a statement.
+
+/// { K1[h0] -> [0, h0, 1] }: the launches, in order. Between the counters stand positions in loop bodies.
+isl::union_map launch_order(const Nest& nest, const Plan& plan) {
+  unsigned depth = std::ranges::max(plan.kernels, {}, &Kernel::host_depth).host_depth();
+  isl::union_map order = isl::union_map::empty(nest.isl.get());
+  for (auto [index, kernel] : enumerate(plan.kernels)) {
+    isl::set launches = keep_dimensions(kernel.points, 0, kernel.host_depth())
+                            .remove_divs()
+                            .set_tuple_id(numbered(nest.isl.get(), "K", index));
+    isl::map time = isl::map::from_domain(launches);
+    auto append = [&](const isl::pw_aff& value) {
+      time = time.flat_range_product(isl::map::from_pw_aff(value));
+    };
+    for (unsigned d = 0; d < kernel.host_depth(); ++d) {
+      auto first_in_loop = find_if(
+          plan.kernels, [&](const Kernel& k) { return is_contained(k.host_loops, kernel.host_loops[d]); });
+      append(constant_on(launches.space(), first_in_loop - plan.kernels.begin()));
+      append(variable_on(launches.space(), d));
+    }
+    for (unsigned d = 2 * kernel.host_depth(); d <= 2 * depth; ++d)
+      append(constant_on(launches.space(), static_cast<long>(index)));
+    order = order.unite(time);
+  }
+  return checked(order);
+}
+
+class RegionEmitter {
+public:
+  RegionEmitter(const Nest& nest, const Site& site, const Plan& plan,
+                ArrayRef<std::vector<KernelParameter>> kernels)
+      : nest_(nest), site_(site), plan_(plan), kernels_(kernels), builder_(site.code->getContext()),
+        expressions_(builder_, [this](char, unsigned p) {
+          return parameter_value(nest_.parameters[p], input(nest_.parameters[p].input));
+        }) {}
+
+  Function* run(unsigned region) {
+    auto* type = FunctionType::get(builder_.getInt64Ty(),
+                                   site_.bind->getFunctionType()->params().drop_front(2), false);
+    Function* function =
+        Function::Create(type, GlobalValue::ExternalLinkage, "perch.region." + Twine(region), *site_.code);
+    function->setDoesNotThrow();
+    function->addFnAttr(Attribute::NoInline);
+    function->addFnAttr(generated_attribute);
+    site_.bind->addFnAttr(generated_attribute);
+    site_.bind->addFnAttr(Attribute::AlwaysInline);
+    builder_.SetInsertPoint(BasicBlock::Create(function->getContext(), "entry", function));
+    region_ = load_pointer(builder_, header_field(builder_, offsetof(abi::Header, regions)),
+                           region * sizeof(void*));
+    require(builder_.CreateIsNotNull(
+        call_runtime(builder_, offsetof(abi::Runtime, enter), builder_.getInt64Ty(), {region_})));
+
+    inputs_ = new_local(builder_, builder_.getInt64Ty(), nest_.inputs);
+    SmallVector<Value*> arguments{runtime_entry(builder_, offsetof(abi::Runtime, peek)), inputs_};
+    append_range(arguments, make_pointer_range(function->args()));
+    builder_.CreateCall(site_.bind, arguments);
+    guard();
+
+    Value* work = describe_work();
+    call_ = call_runtime(builder_, offsetof(abi::Runtime, begin), builder_.getPtrTy(),
+                         {region_, describe_arrays(), work});
+    require(builder_.CreateIsNotNull(call_));
+    finish_ = new_block(builder_, "finish");
+    isl::union_map order = launch_order(nest_, plan_);
+    walk(build_in(nest_.context, order.space()).node_from_schedule_map(order), expressions_,
+         [&](unsigned kernel, ArrayRef<Integer> counters) { launch(kernel, counters); });
+    builder_.CreateBr(finish_);
+
+    builder_.SetInsertPoint(finish_);
+    Value* outcome = call_runtime(builder_, offsetof(abi::Runtime, finish), builder_.getInt64Ty(), {call_});
+    Value* verifies = builder_.CreateICmpEQ(outcome, word(abi::Outcome::verify));
+    builder_.CreateRet(builder_.CreateSelect(verifies, to_word(builder_, call_), outcome));
+    return function;
+  }
+
+private:
+  Value* word(auto enumerator) { return builder_.getInt64(static_cast<std::uint64_t>(enumerator)); }
+  Value* load(Value* base, std::size_t offset) {
+    return builder_.CreateLoad(builder_.getInt64Ty(), field_at(builder_, base, offset));
+  }
+  void store(Value* base, std::size_t offset, Value* value) {
+    builder_.CreateStore(value, field_at(builder_, base, offset));
+  }
+  Value* input(unsigned index) { return load(inputs_, index * sizeof(std::uint64_t)); }
+
+  template <typename Struct>
+  Value* new_structs(std::size_t number) {
+    return new_local(builder_, builder_.getInt64Ty(), number * sizeof(Struct) / sizeof(std::uint64_t));
+  }
+
+  /// Goes back to the original nest unless the condition holds.
+  void require(Value* condition, std::optional<abi::Guard> why = {}) {
+    BasicBlock* passed = new_block(builder_, "passed");
+    BasicBlock* failed = new_block(builder_, "failed");
+    builder_.CreateCondBr(condition, passed, failed);
+    builder_.SetInsertPoint(failed);
+    if (why)
+      call_runtime(builder_, offsetof(abi::Runtime, decline), builder_.getVoidTy(), {region_, word(*why)});
+    builder_.CreateRet(word(abi::Outcome::failed));
+    builder_.SetInsertPoint(passed);
+  }
+
+  void guard() {
+    // The ranges come first, because all later arithmetic relies on them.
+    Value* in_range = builder_.getTrue();
+    for (const Parameter& parameter : nest_.parameters) {
+      Value* value = input(parameter.input);
+      Value* narrowed = builder_.CreateSExt(builder_.CreateTrunc(value, builder_.getIntNTy(parameter.bits)),
+                                            value->getType());
+      in_range = builder_.CreateAnd(in_range, builder_.CreateICmpEQ(narrowed, value));
+    }
+    require(in_range, abi::Guard::assumption);
+
+    isl::set ranges = parameter_ranges(nest_);
+    for (const EarlyLoad& load : nest_.early_loads) {
+      Value* needed = expressions_.contains(load.needed, ranges);
+      require(builder_.CreateNot(builder_.CreateAnd(needed, builder_.CreateIsNotNull(input(load.failed)))),
+              abi::Guard::unreadable);
+    }
+    require(expressions_.contains(nest_.required, ranges), abi::Guard::assumption);
+    require(builder_.CreateNot(expressions_.contains(nest_.excluded, ranges)), abi::Guard::assumption);
+  }
+
+  Value* real(double value) { return ConstantFP::get(builder_.getDoubleTy(), value); }
+
+  Value* volume(ArrayRef<Span> box) {
+    Value* product = real(1);
+    for (const Span& span : box)
+      product = builder_.CreateFMul(product, builder_.CreateSIToFP(span.count, builder_.getDoubleTy()));
+    return product;
+  }
+
+  Value* describe_work() {
+    Value* all = new_structs<abi::Work>(plan_.kernels.size());
+    for (auto [index, kernel] : enumerate(plan_.kernels)) {
+      Value* operations = real(0);
+      for (unsigned s : kernel.statements) {
+        const Statement& statement = nest_.statements[s];
+        Value* instances = volume(expressions_.box(statement.domain.remove_divs().coalesce(), nest_.context));
+        operations = builder_.CreateFAdd(
+            operations, builder_.CreateFMul(instances, real(statement.operations + index_operations)));
+      }
+      std::vector<Span> points = expressions_.box(kernel.points, nest_.context);
+      Value* work = field_at(builder_, all, index * sizeof(abi::Work));
+      store(work, offsetof(abi::Work, launches), volume(ArrayRef(points).take_front(kernel.host_depth())));
+      store(work, offsetof(abi::Work, threads), volume(ArrayRef(points).drop_front(kernel.host_depth())));
+      store(work, offsetof(abi::Work, operations), operations);
+    }
+    return all;
+  }
+
+  Value* describe_dimensions(const Array& array, const Placement& placement) {
+    Value* all = new_structs<abi::Dimension>(array.rank);
+    auto store_box = [&](std::size_t field, const isl::set& set) {
+      for (auto [d, span] : enumerate(expressions_.box(set, nest_.context))) {
+        std::size_t at = d * sizeof(abi::Dimension) + field;
+        store(all, at + offsetof(abi::Span, first), span.first);
+        store(all, at + offsetof(abi::Span, count), span.count);
+      }
+    };
+    store_box(offsetof(abi::Dimension, held), placement.held);
+    store_box(offsetof(abi::Dimension, sent), placement.sent);
+    store_box(offsetof(abi::Dimension, written), placement.written);
+
+    Value* stride = builder_.getInt64(array.element_size);
+    for (unsigned d = array.rank; d-- > 0;) {
+      store(all, d * sizeof(abi::Dimension) + offsetof(abi::Dimension, host_stride), stride);
+      if (d > 0 && array.address)
+        stride = builder_.CreateMul(
+            stride, expressions_.word(expressions_.evaluate(array.rows[d - 1], nest_.context)));
+    }
+    return all;
+  }
+
+  Value* describe_arrays() {
+    Value* all =
+        new_structs<abi::Array>(count_if(plan_.placements, [](const Placement& p) { return p.on_device; }));
+    for (auto [index, array, placement] : enumerate(nest_.arrays, plan_.placements)) {
+      if (!placement.on_device)
+        continue;
+      Value* own = field_at(builder_, all, arrays_.size() * sizeof(abi::Array));
+      Value* dimensions = describe_dimensions(array, placement);
+      store(own, offsetof(abi::Array, host), array.address ? input(*array.address) : builder_.getInt64(0));
+      store(own, offsetof(abi::Array, dimensions), dimensions);
+      arrays_[index] = {own, dimensions};
+    }
+    return all;
+  }
+
+  Value* argument(const KernelParameter& parameter, ArrayRef<Integer> counters, ArrayRef<Span> box) {
+    using enum KernelParameter::Kind;
+    switch (parameter.kind) {
+    case input:
+      return this->input(parameter.index);
+    case host_counter:
+      return expressions_.word(counters[parameter.index]);
+    case first:
+      return box[parameter.index].first;
+    case extent:
+      return box[parameter.index].count;
+    case device:
+      return load(arrays_.at(parameter.index).array, offsetof(abi::Array, device));
+    case mask:
+      return load(arrays_.at(parameter.index).array, offsetof(abi::Array, mask));
+    case stride:
+      break;
+    }
+    return load(arrays_.at(parameter.index).dimensions,
+                parameter.dimension * sizeof(abi::Dimension) + offsetof(abi::Dimension, device_stride));
+  }
+
+  void launch(unsigned index, ArrayRef<Integer> counters) {
+    const Kernel& kernel = plan_.kernels[index];
+    for (auto [d, counter] : enumerate(counters))
+      expressions_.bind("h" + std::to_string(d), counter);
+    std::vector<Span> box =
+        expressions_.box(bind_leading(kernel.points, kernel.host_depth(), "h"), nest_.context);
+
+    emit_if(builder_, box.empty() ? builder_.getTrue() : builder_.CreateIsNotNull(box.front().count), [&] {
+      Value* extents = new_structs<std::int64_t>(3);
+      for (unsigned d = 0; d < 3; ++d)
+        store(extents, d * sizeof(std::int64_t), d < box.size() ? box[d].count : builder_.getInt64(1));
+      Value* arguments = new_structs<std::uint64_t>(kernels_[index].size());
+      for (auto [i, parameter] : enumerate(kernels_[index]))
+        store(arguments, i * sizeof(std::uint64_t), argument(parameter, counters, box));
+      Value* queued = call_runtime(builder_, offsetof(abi::Runtime, launch), builder_.getInt64Ty(),
+                                   {call_, builder_.getInt64(index), extents, arguments});
+      BasicBlock* next = new_block(builder_, "launched");
+      builder_.CreateCondBr(builder_.CreateIsNotNull(queued), next, finish_);
+      builder_.SetInsertPoint(next);
+    });
+  }
+
+  struct Descriptor {
+    Value* array;
+    Value* dimensions;
+  };
+
+  const Nest& nest_;
+  const Site& site_;
+  const Plan& plan_;
+  ArrayRef<std::vector<KernelParameter>> kernels_;
+  IRBuilder<> builder_;
+  Expressions expressions_;
+  Value* region_ = nullptr;
+  Value* inputs_ = nullptr;
+  Value* call_ = nullptr;
+  BasicBlock* finish_ = nullptr;
+  std::map<unsigned, Descriptor> arrays_; // By the nest's numbers.
+};
+
+} // namespace
+
+Function* emit_region(const Nest& nest, const Site& site, const Plan& plan, unsigned region,
+                      ArrayRef<std::vector<KernelParameter>> kernels) {
+  return RegionEmitter(nest, site, plan, kernels).run(region);
+}
+
+} // namespace perch::compiler

@@ -1,0 +1,46 @@
+// Generated code's view of proto/abi.h.
+#pragma once
+
+#include "daemon/compiler/nest/open_function.h"
+#include "proto/abi.h"
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/Module.h>
+
+namespace perch::compiler {
+
+/// The abi::Header's name until packaging has cleared the module's own symbols out of the way.
+inline constexpr const char* header_name = "perch.header";
+
+/// Marks the functions that Perch adds to a module.
+inline constexpr const char* generated_attribute = "perch.generated";
+
+inline llvm::Value* field_at(llvm::IRBuilderBase& builder, llvm::Value* base, std::size_t offset) {
+  return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), base, offset);
+}
+
+inline llvm::Value* load_pointer(llvm::IRBuilderBase& builder, llvm::Value* base, std::size_t offset) {
+  return builder.CreateLoad(builder.getPtrTy(), field_at(builder, base, offset));
+}
+
+inline llvm::Value* header_field(llvm::IRBuilderBase& builder, std::size_t offset) {
+  llvm::Type* type = llvm::ArrayType::get(builder.getInt8Ty(), sizeof(abi::Header));
+  return load_pointer(builder, builder.GetInsertBlock()->getModule()->getOrInsertGlobal(header_name, type),
+                      offset);
+}
+
+/// `offset` is that of a field of abi::Runtime.
+inline llvm::Value* runtime_entry(llvm::IRBuilderBase& builder, std::size_t offset) {
+  return load_pointer(builder, header_field(builder, offsetof(abi::Header, runtime)), offset);
+}
+
+inline llvm::Value* call_runtime(llvm::IRBuilderBase& builder, std::size_t offset, llvm::Type* result,
+                                 llvm::ArrayRef<llvm::Value*> arguments) {
+  auto types = llvm::map_to_vector(arguments, [](llvm::Value* argument) { return argument->getType(); });
+  llvm::CallInst* call = builder.CreateCall(llvm::FunctionType::get(result, types, false),
+                                            runtime_entry(builder, offset), arguments);
+  call->setDoesNotThrow();
+  return call;
+}
+
+} // namespace perch::compiler

@@ -1,0 +1,144 @@
+#include "daemon/compiler/lift/lift.h"
+
+#include "daemon/compiler/lift/lifter.h"
+#include "daemon/compiler/nest/passes.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+constexpr unsigned long lift_quota = 10'000'000;
+constexpr unsigned most_subtracted_pieces = 12; // Subtraction is exponential in these.
+
+std::unique_ptr<Module> module_like(const Module& source, StringRef name) {
+  auto module = std::make_unique<Module>(name, source.getContext());
+  module->setTargetTriple(source.getTargetTriple());
+  module->setDataLayout(source.getDataLayout());
+  return module;
+}
+
+void exclude(Nest& nest, const isl::set& parameters) {
+  isl::set ranges = parameter_ranges(nest);
+  nest.excluded = checked(nest.excluded.unite(parameters.intersect(ranges).gist(ranges)).coalesce());
+  isl::set allowed = nest.required.intersect(ranges);
+  if (count(nest.excluded.n_basic_set()) <= most_subtracted_pieces)
+    allowed = allowed.subtract(nest.excluded);
+  if (holds(allowed.is_empty()))
+    throw Decline("model", "the nest's subscripts wrap or leave their rows",
+                  "use signed or 64-bit counters, and one shape for each array");
+  nest.context = checked(isl::set(allowed.coalesce().remove_divs().simple_hull()).intersect(ranges));
+}
+
+void lift_assumptions(Lifter& lifter) {
+  Nest& nest = lifter.nest;
+  isl::set ranges = parameter_ranges(nest);
+  // Polly's model is simplified by what it knows as well as by what it assumes, so the guard checks both.
+  isl::set required =
+      lifter.adopt(lifter.scop.getContext()).intersect(lifter.adopt(lifter.scop.getAssumedContext()));
+  nest.required = checked(required.intersect(ranges).coalesce().gist(ranges));
+  nest.excluded = isl::set::empty(ranges.space());
+  exclude(nest, lifter.adopt(lifter.scop.getInvalidContext()));
+}
+
+void collect_in_order(const isl::schedule_node& node, std::vector<polly::ScopStmt*>& statements) {
+  unsigned children = count(node.n_children());
+  for (unsigned i = 0; i < children; ++i)
+    collect_in_order(node.child(static_cast<int>(i)), statements);
+  if (children > 0)
+    return;
+  isl::set_list domains = node.domain().set_list();
+  for (unsigned i = 0; i < count(domains.size()); ++i)
+    statements.push_back(static_cast<polly::ScopStmt*>(domains.at(static_cast<int>(i)).tuple_id().user()));
+}
+
+void lift_statements(Lifter& lifter, const Candidate& candidate) {
+  Nest& nest = lifter.nest;
+  std::vector<polly::ScopStmt*> sources;
+  collect_in_order(lifter.scop.getScheduleTree().root(), sources);
+  for (polly::ScopStmt* source : sources) {
+    isl::set domain = lifter.adopt(source->getDomain()).intersect_params(nest.context).coalesce();
+    if (holds(domain.is_empty()))
+      continue;
+    Statement statement;
+    domain = domain.set_tuple_id(numbered(nest.isl.get(), "S", nest.statements.size()));
+    statement.domain = checked(domain.gist_params(nest.context).coalesce());
+    for (unsigned d = 0; d < source->getNumIterators(); ++d)
+      statement.loops.push_back(find(candidate.loops, source->getLoopForDimension(d)) -
+                                candidate.loops.begin());
+    lift_statement(lifter, *source, statement);
+    if (any_of(statement.accesses, [](const Access& access) { return access.writes; }))
+      nest.statements.push_back(std::move(statement));
+    else
+      statement.function->eraseFromParent();
+  }
+}
+
+/// Each result must have a statement that writes it, and there must be something to do.
+void check_effects(const Nest& nest) {
+  if (none_of(nest.statements, [](const Statement& statement) { return !statement.loops.empty(); }))
+    throw Decline("no effect", "the loop has no effect").finally();
+  for (auto [index, array] : enumerate(nest.arrays))
+    if (array.scalar && array.live_out &&
+        holds(footprint(nest, index, [](const Access& a) { return a.writes; }).is_empty()))
+      throw Decline("expression", "a value that is used after the nest cannot be computed in a kernel");
+}
+
+/// The statements, which all share the loops above `depth`, in source order.
+isl::schedule source_order(ArrayRef<Statement> statements, unsigned depth) {
+  isl::schedule whole;
+  while (!statements.empty()) {
+    const Statement& first = statements.front();
+    isl::schedule part = isl::schedule::from_domain(first.domain);
+    std::size_t taken = 1;
+    if (first.loops.size() > depth) {
+      ArrayRef<Statement> body =
+          statements.take_while([&](const Statement& s) { return shared_depth(first, s) > depth; });
+      isl::union_pw_aff counter = variable_on(first.domain.space(), depth);
+      for (const Statement& statement : body.drop_front())
+        counter = counter.union_add(variable_on(statement.domain.space(), depth));
+      part = source_order(body, depth + 1).insert_partial_schedule(counter);
+      taken = body.size();
+    }
+    whole = checked(whole.is_null() ? part : whole.sequence(part));
+    statements = statements.drop_front(taken);
+  }
+  return whole;
+}
+
+} // namespace
+
+Lifted lift(const Candidate& candidate, polly::Scop& scop) {
+  Lifted lifted;
+  auto& [nest, site] = lifted;
+  const Module& module = *scop.getFunction().getParent();
+  nest.isl = scop.getSharedIslCtx();
+  nest.code = module_like(module, "statements");
+  set_quota(nest.isl.get(), lift_quota);
+
+  site.entry = scop.getEntry();
+  site.exit = scop.getExit();
+  site.blocks.insert_range(scop.blocks());
+  site.code = module_like(module, "region");
+  for (const Loop* loop : candidate.loops)
+    site.loops.push_back(tag_of(*loop));
+
+  {
+    Lifter lifter(scop, nest, site);
+    lift_assumptions(lifter);
+    lifter.lift_results();
+    lift_statements(lifter, candidate);
+    lifter.lift_early_loads();
+    nest.inputs = lifter.binder.finish();
+    check_effects(nest);
+    recover_dimensions(nest, lifter.declared_rows);
+  }
+  exclude(nest, out_of_row(nest));
+  nest.source_order = source_order(nest.statements, 0);
+  verify_generated(*nest.code);
+  return lifted;
+}
+
+} // namespace perch::compiler

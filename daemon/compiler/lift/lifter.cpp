@@ -1,0 +1,149 @@
+#include "daemon/compiler/lift/lifter.h"
+
+#include "daemon/compiler/lift/names.h"
+
+#include <llvm/Analysis/LoopInfo.h>
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+// No real size or offset comes near these limits. Below them, index arithmetic has room in 64 bits.
+constexpr unsigned widest_integer = 41;
+constexpr unsigned widest_address = 49;
+
+unsigned parameter_bits(const SCEV* parameter, ScalarEvolution& evolution) {
+  bool address = SCEVExprContains(parameter, [](const SCEV* part) { return part->getType()->isPointerTy(); });
+  return std::min(evolution.getSignedRange(parameter).getMinSignedBits(),
+                  address ? widest_address : widest_integer);
+}
+
+bool is_used_afterwards(const Instruction& instruction, const polly::Scop& scop) {
+  return any_of(instruction.uses(), [&](const Use& use) {
+    const auto* user = cast<Instruction>(use.getUser());
+    // With several ways out, the exit's phis are results in their own right.
+    bool exit_phi = isa<PHINode>(user) && user->getParent() == scop.getExit();
+    return !scop.contains(polly::getUseBlock(use)) || (exit_phi && scop.hasSingleExitEdge());
+  });
+}
+
+} // namespace
+
+Lifter::Lifter(polly::Scop& scop, Nest& nest, Site& site)
+    : scop(scop), nest(nest), site(site), binder(scop, site), polly_parameters_(scop.getFullParamSpace()) {
+  for (unsigned p = 0, size = count(polly_parameters_.dim(isl::dim::param)); p < size; ++p) {
+    const auto* parameter = static_cast<const SCEV*>(polly_parameters_.dim_id(isl::dim::param, p).user());
+    nest.parameters.push_back(
+        {binder.input(binder.value(parameter)), parameter_bits(parameter, *scop.getSE())});
+    site.parameter_names.push_back(source_name(*parameter));
+  }
+}
+
+isl::set Lifter::adopt(const isl::set& set) const {
+  isl::set adopted = set.align_params(polly_parameters_);
+  for (unsigned p = 0; p < nest.parameters.size(); ++p)
+    adopted = adopted.set_dim_id(isl::dim::param, p, numbered(nest.isl.get(), "p", p));
+  return checked(adopted);
+}
+
+isl::map Lifter::adopt(const isl::map& map) const {
+  return checked(adopt(map.wrap()).unwrap());
+}
+
+isl::pw_aff Lifter::adopt(const isl::pw_aff& function) const {
+  isl_pw_aff* adopted = isl_pw_aff_align_params(function.copy(), polly_parameters_.copy());
+  for (unsigned p = 0; p < nest.parameters.size(); ++p)
+    adopted = isl_pw_aff_set_dim_id(adopted, isl_dim_param, p, numbered(nest.isl.get(), "p", p).release());
+  return checked(isl::manage(isl_pw_aff_project_domain_on_params(adopted)));
+}
+
+unsigned Lifter::add_array(Array array, Value* named_after) {
+  nest.arrays.push_back(std::move(array));
+  site.array_names.push_back(source_name(*named_after));
+  return nest.arrays.size() - 1;
+}
+
+unsigned Lifter::add_scalar(Value* value, const std::optional<Slot>& slot) {
+  Array scalar{.role = slot ? ArrayRole::memory : ArrayRole::scratch,
+               .element_size =
+                   static_cast<unsigned>(site.code->getDataLayout().getTypeAllocSize(value->getType())),
+               .scalar = true,
+               .live_out = slot && slot->result};
+  if (slot)
+    scalar.address = binder.input(binder.add_slot(*slot));
+  return add_array(scalar, value);
+}
+
+unsigned Lifter::array(const polly::ScopArrayInfo& info) {
+  if (auto known = arrays_.find(&info); known != arrays_.end())
+    return known->second;
+  Value* base = info.getBasePtr();
+  if (info.isExitPHIKind())
+    return results_.at(base);
+  if (!info.isArrayKind()) {
+    auto* phi = dyn_cast<PHINode>(base);
+    bool enters = info.isPHIKind() && phi->getParent() == site.entry;
+    return arrays_[&info] =
+               add_scalar(base, enters ? std::optional(Slot{base->getType(), phi}) : std::nullopt);
+  }
+
+  if (base->getType()->getPointerAddressSpace() != 0)
+    throw Decline("type", "the nest reaches memory through a segment or another address space");
+  Array array{.element_size = static_cast<unsigned>(info.getElemSizeInBytes()),
+              .address = binder.input(binder.value(base)),
+              .rank = info.getNumberOfDimensions()};
+  for (unsigned d = 1; d < array.rank; ++d)
+    array.rows.push_back(adopt(info.getDimensionSizePw(d)));
+  return arrays_[&info] = add_array(array, base);
+}
+
+std::optional<unsigned> Lifter::result_array(Value* value) const {
+  auto found = results_.find(value);
+  return found == results_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Lifter::lift_results() {
+  ScalarEvolution& evolution = *scop.getSE();
+  Loop* around = polly::getLoopSurroundingScop(scop, *scop.getLI());
+  for (BasicBlock* block : site.blocks)
+    for (Instruction& instruction : *block) {
+      if (!is_used_afterwards(instruction, scop))
+        continue;
+      Slot slot{instruction.getType(), nullptr, &instruction};
+      // The host computes what it can, such as a counter's final value.
+      Value* known = nullptr;
+      if (binder.is_hoisted(&instruction))
+        known = binder.value(&instruction);
+      else if (polly::canSynthesize(&instruction, scop, &evolution, around))
+        known = binder.value(evolution.getSCEVAtScope(&instruction, around));
+      if (known)
+        binder.store(known, binder.add_slot(slot));
+      else
+        results_[&instruction] = add_scalar(&instruction, slot);
+    }
+  if (!scop.hasSingleExitEdge())
+    for (PHINode& phi : site.exit->phis())
+      results_[&phi] = add_scalar(&phi, Slot{phi.getType(), nullptr, &phi});
+}
+
+void Lifter::lift_early_loads() {
+  // A hoisted load that nothing asked for may still decide a bound, if the nest overwrites it.
+  for (polly::InvariantEquivClassTy& loads : scop.getInvariantAccesses())
+    for (polly::MemoryAccess* access : loads.InvariantAccesses)
+      binder.value(access->getAccessInstruction());
+
+  for (const Binder::Load& load : binder.loads()) {
+    Array watched{.role = ArrayRole::watched,
+                  .element_size = static_cast<unsigned>(
+                      load.source->getDataLayout().getTypeStoreSize(load.source->getType())),
+                  .address = binder.input(load.address),
+                  .live_out = false};
+    polly::InvariantEquivClassTy* loads = scop.lookupInvariantEquivClass(load.source);
+    isl::set needed =
+        loads && !loads->ExecutionContext.is_null() ? adopt(loads->ExecutionContext) : nest.context;
+    nest.early_loads.push_back({add_array(watched, load.source), binder.input(load.failed), needed});
+  }
+}
+
+} // namespace perch::compiler

@@ -1,0 +1,48 @@
+// The state that lifting one nest shares between its statements.
+#pragma once
+
+#include "daemon/compiler/lift/binder.h"
+#include "daemon/compiler/lift/shapes.h"
+#include "daemon/compiler/nest/nest.h"
+
+#include <polly/ScopInfo.h>
+
+namespace perch::compiler {
+
+class Lifter {
+public:
+  Lifter(polly::Scop& scop, Nest& nest, Site& site);
+
+  /// The same object over the nest's own parameters.
+  isl::set adopt(const isl::set& set) const;
+  isl::map adopt(const isl::map& map) const;
+  isl::pw_aff adopt(const isl::pw_aff& function) const;
+
+  /// The nest's array for one of Polly's.
+  unsigned array(const polly::ScopArrayInfo& info);
+
+  /// The array through which the value leaves the region, if a statement has to write it there.
+  std::optional<unsigned> result_array(llvm::Value* value) const;
+
+  void lift_results();
+  void lift_early_loads();
+
+  polly::Scop& scop;
+  Nest& nest;
+  Site& site;
+  Binder binder;
+  DeclaredRows declared_rows;
+
+private:
+  unsigned add_array(Array array, llvm::Value* named_after);
+  unsigned add_scalar(llvm::Value* value, const std::optional<Slot>& slot);
+
+  isl::space polly_parameters_;
+  llvm::DenseMap<const polly::ScopArrayInfo*, unsigned> arrays_;
+  llvm::DenseMap<llvm::Value*, unsigned> results_;
+};
+
+/// Fills in the statement's accesses and function. Its domain is set already.
+void lift_statement(Lifter& lifter, polly::ScopStmt& source, Statement& statement);
+
+} // namespace perch::compiler

@@ -1,0 +1,73 @@
+#include "daemon/compiler/map/map.h"
+
+#include "daemon/compiler/map/kernels.h"
+#include "daemon/compiler/map/placement.h"
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+constexpr unsigned long mapping_quota = 20'000'000;
+
+// A CPU is done with less than this before a single launch has started.
+constexpr double fewest_operations = 20'000;
+constexpr double fewest_threads = 32;
+
+/// An upper bound on the points in some dimensions of a set, whatever the parameters are.
+double most_points(const Nest& nest, const isl::set& set, unsigned first) {
+  isl::set possible = set.intersect_params(nest.context);
+  double points = 1;
+  for (unsigned d = first; d < count(set.tuple_dim()); ++d) {
+    auto [least, greatest] = range_of(possible, d);
+    points *= greatest - least + 1;
+  }
+  return points;
+}
+
+bool is_always_small(const Nest& nest, const std::vector<Kernel>& kernels) {
+  double operations = 0;
+  for (const Statement& statement : nest.statements)
+    operations += most_points(nest, statement.domain, 0) * statement.operations;
+  return operations < fewest_operations ||
+         all_of(
+             kernels,
+             [&](const Kernel& kernel) {
+               return most_points(nest, kernel.points, kernel.host_depth()) < fewest_threads;
+             });
+}
+
+Decline explain_sequential(const Nest& nest, const Dependences& dependences) {
+  for (const Statement& statement : nest.statements) {
+    isl::union_set instances(statement.domain);
+    if (holds(dependences.order.intersect_domain(instances).intersect_range(instances).is_empty()))
+      continue;
+    if (any_of(statement.accesses, [&](const Access& a) { return a.writes && nest.arrays[a.array].scalar; }))
+      return {"sequential", "each iteration needs a variable that the one before it set, as in a sum",
+              "put the loop inside one whose iterations are independent"};
+  }
+  return {"sequential", "each iteration depends on an earlier one through memory",
+          "write the results to an array that the loop does not read"};
+}
+
+} // namespace
+
+std::array<std::uint32_t, 3> block_shape(const Kernel& kernel) {
+  constexpr std::array<std::uint32_t, 3> shapes[] = {{1, 1, 1}, {256, 1, 1}, {32, 8, 1}, {32, 4, 2}};
+  return shapes[kernel.dimensions];
+}
+
+Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::schedule& schedule, bool force) {
+  set_quota(nest.isl.get(), mapping_quota);
+  Plan plan{schedule, find_kernels(nest, dependences.order, schedule), {}};
+  if (plan.kernels.empty())
+    throw explain_sequential(nest, dependences).finally();
+  if (!force && is_always_small(nest, plan.kernels))
+    throw Decline("too small", "the nest is too small to gain from a GPU", "--force offloads it anyway")
+        .finally();
+  for (unsigned array = 0; array < nest.arrays.size(); ++array)
+    plan.placements.push_back(place(nest, dependences, plan, array));
+  return plan;
+}
+
+} // namespace perch::compiler

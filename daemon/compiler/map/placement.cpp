@@ -1,0 +1,109 @@
+#include "daemon/compiler/map/placement.h"
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+constexpr unsigned widest_alignment = 16;
+constexpr unsigned most_boxed_pieces = 16; // Past this, proving a set dense costs more than it saves.
+
+/// True if every value still reaches the same reads when each thread keeps the scalar in a single cell.
+bool fits_register(const Nest& nest, const Plan& plan, unsigned array) {
+  isl::union_map writes = accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes; });
+  isl::union_map reads = accesses_where(nest, [&](const Access& a) { return a.array == array && !a.writes; });
+  isl::union_map cells = isl::union_map::empty(nest.isl.get());
+  for (auto [index, kernel] : enumerate(plan.kernels))
+    for (const isl::map& place : maps_of(kernel.place))
+      cells = cells.unite(place.set_range_tuple(numbered(nest.isl.get(), "K", index)));
+  isl::union_map folded = value_flow(cells.intersect_domain(writes.domain()),
+                                     cells.intersect_domain(reads.domain()), plan.schedule);
+  isl::union_map expanded = value_flow(writes, reads, plan.schedule);
+  return holds(folded.intersect_params(nest.context).is_equal(expanded.intersect_params(nest.context)));
+}
+
+/// True if `covering` has every element of the box around `set`.
+bool covers_box(const Nest& nest, const isl::set& covering, const isl::set& set) {
+  return count(set.n_basic_set()) <= most_boxed_pieces &&
+         count(covering.n_basic_set()) <= most_boxed_pieces &&
+         holds(box_around(set).intersect_params(nest.context).is_subset(covering));
+}
+
+ElementType element_type(const Type& type) {
+  return type.isDoubleTy() ? ElementType::f64 : type.isFloatTy() ? ElementType::f32 : ElementType::bytes;
+}
+
+/// Tells the verifier where the floating-point values are.
+void describe_elements(const Nest& nest, unsigned index, ArrayInfo& info) {
+  const Array& array = nest.arrays[index];
+  std::optional<long> record = array.rows.empty() ? std::nullopt : constant_value(array.rows.back());
+  bool uniform = true;
+  for (const Statement& statement : nest.statements)
+    for (const Access& access : statement.accesses) {
+      if (access.array != index)
+        continue;
+      info.alignment = std::max(info.alignment, alignment_of(nest, access));
+      if (!access.writes)
+        continue;
+      Type* scalar = access.type->getScalarType();
+      FloatField field{element_type(*scalar), 0, scalar->getPrimitiveSizeInBits() / 8};
+      uniform &= field.type != ElementType::bytes && field.period == array.element_size;
+      if (auto column = constant_value(access.subscripts.back()); record && column && scalar == access.type)
+        field = {field.type, static_cast<std::uint64_t>(*column) * array.element_size,
+                 static_cast<std::uint64_t>(*record) * array.element_size};
+      if (field.type != ElementType::bytes && !is_contained(info.float_fields, field))
+        info.float_fields.push_back(field);
+    }
+  if (uniform && !info.float_fields.empty()) {
+    info.type = info.float_fields.front().type;
+    info.float_fields.clear();
+  }
+}
+
+} // namespace
+
+unsigned alignment_of(const Nest& nest, const Access& access) {
+  unsigned element = nest.arrays[access.array].element_size;
+  unsigned alignment = MinAlign(element * access.width, widest_alignment);
+  isl::pw_aff offset = access.subscripts.back().scale(element);
+  auto is_multiple = [&](long of) {
+    isl::set aligned = offset.mod(of).eq_set(constant_on(access.instances.space(), 0));
+    return holds(access.instances.intersect_params(nest.context).is_subset(aligned));
+  };
+  while (element % alignment != 0 && !is_multiple(alignment))
+    alignment /= 2;
+  return alignment;
+}
+
+Placement place(const Nest& nest, const Dependences& dependences, const Plan& plan, unsigned index) {
+  const Array& array = nest.arrays[index];
+  isl::set nothing = isl::set::empty(array_space(nest, index));
+  Placement placement{.held = footprint(nest, index, [](const Access&) { return true; }),
+                      .sent = nothing,
+                      .written = nothing};
+  placement.info = {.role = array.role, .rank = array.rank, .element_size = array.element_size};
+  if (array.role == ArrayRole::watched) {
+    placement.held = isl::set::universe(nothing.space()).fix_si(isl::dim::set, 0, 0);
+    return placement;
+  }
+  if (holds(placement.held.is_empty()) ||
+      (array.role == ArrayRole::scratch && fits_register(nest, plan, index))) {
+    placement.on_device = false;
+    return placement;
+  }
+  describe_elements(nest, index, placement.info);
+  if (array.role == ArrayRole::scratch)
+    return placement;
+
+  placement.sent = checked(dependences.live_in.range().extract_set(nothing.space()).coalesce());
+  placement.info.sent_is_touched =
+      covers_box(nest, footprint(nest, index, [](const Access& a) { return a.certain; }), placement.sent);
+  if (array.live_out) {
+    placement.written = footprint(nest, index, [](const Access& a) { return a.writes; });
+    isl::set certain = footprint(nest, index, [](const Access& a) { return a.writes && a.certain; });
+    placement.info.masked = !covers_box(nest, certain, placement.written);
+  }
+  return placement;
+}
+
+} // namespace perch::compiler

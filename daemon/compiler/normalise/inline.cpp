@@ -1,0 +1,115 @@
+#include "daemon/compiler/normalise/inline.h"
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/InlineCost.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+constexpr std::uint64_t growth_limit = 20000; // Instructions that inlining may add to one function.
+constexpr unsigned depth_limit = 64;          // Of calls within calls.
+
+/// A function with all that it calls.
+struct Expansion {
+  bool possible = false; // No call to an unknown function would remain.
+  bool loops = false;
+  std::uint64_t instructions = 0;
+};
+
+bool has_loop(const Function& function) {
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
+  FindFunctionBackedges(function, back_edges);
+  return !back_edges.empty();
+}
+
+/// Such a call cannot keep its loop out of a nest.
+bool is_harmless(const CallBase& call) {
+  const Function* callee = call.getCalledFunction();
+  return callee && callee->isDeclaration() && (callee->isIntrinsic() || call.doesNotAccessMemory());
+}
+
+class Inliner {
+public:
+  void run(Function& function) {
+    std::uint64_t growth = 0;
+    SmallVector<CallBase*> calls;
+    for (CallBase* call : worthwhile_calls(function))
+      if (std::uint64_t size = expansion(*call).instructions; growth + size <= growth_limit) {
+        growth += size;
+        calls.push_back(call);
+      }
+    while (!calls.empty()) {
+      CallBase* call = calls.pop_back_val();
+      InlineFunctionInfo inlined;
+      if (!is_harmless(*call) && InlineFunction(*call, inlined, /*MergeAttributes=*/true).isSuccess())
+        append_range(calls, inlined.InlinedCallSites);
+    }
+  }
+
+private:
+  /// A callee with loops of its own is a nest already. Copying it pays only if the caller's loop can join it.
+  SmallVector<CallBase*> worthwhile_calls(Function& function) {
+    DominatorTree dominators(function);
+    LoopInfo loops(dominators);
+    SmallVector<CallBase*> calls;
+    SmallPtrSet<const Loop*, 8> opaque;
+    for (Instruction& instruction : instructions(function)) {
+      auto* call = dyn_cast<CallBase>(&instruction);
+      const Loop* loop = loops.getLoopFor(instruction.getParent());
+      if (!call || !loop || is_harmless(*call))
+        continue;
+      if (expansion(*call).possible)
+        calls.push_back(call);
+      else
+        for (; loop; loop = loop->getParentLoop())
+          opaque.insert(loop);
+    }
+    erase_if(calls, [&](CallBase* call) {
+      return expansion(*call).loops && opaque.contains(loops.getLoopFor(call->getParent()));
+    });
+    return calls;
+  }
+
+  Expansion expansion(const CallBase& call, unsigned depth = 0) {
+    Function* callee = call.getCalledFunction();
+    if (!callee || callee->isDeclaration() || callee->isInterposable() || depth > depth_limit ||
+        call.getCallingConv() != callee->getCallingConv() ||
+        callee->getFnAttribute("target-features") != call.getCaller()->getFnAttribute("target-features"))
+      return {};
+    // A function is marked impossible while it is being examined, which rules out recursion.
+    if (auto [known, fresh] = expansions_.try_emplace(callee); !fresh)
+      return known->second;
+    if (!isInlineViable(*callee).isSuccess() || callee->hasFnAttribute(Attribute::StrictFP))
+      return {};
+
+    Expansion whole{true, has_loop(*callee), callee->getInstructionCount()};
+    for (Instruction& instruction : instructions(*callee))
+      if (auto* inner = dyn_cast<CallBase>(&instruction); inner && !is_harmless(*inner)) {
+        Expansion part = expansion(*inner, depth + 1);
+        whole.loops |= part.loops;
+        whole.instructions += part.instructions;
+        if (!part.possible || whole.instructions > growth_limit)
+          return {};
+      }
+    return expansions_[callee] = whole;
+  }
+
+  DenseMap<const Function*, Expansion> expansions_;
+};
+
+} // namespace
+
+void inline_into_loops(ArrayRef<Function*> functions) {
+  Inliner inliner;
+  for (Function* function : functions)
+    inliner.run(*function);
+}
+
+} // namespace perch::compiler

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+
+namespace llvm {
+class Function;
+} // namespace llvm
+
+namespace perch::compiler {
+
+/// Inlines each call in a loop that could then be part of a nest, whatever its attributes say.
+void inline_into_loops(llvm::ArrayRef<llvm::Function*> functions);
+
+} // namespace perch::compiler

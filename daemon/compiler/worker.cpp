@@ -1,0 +1,98 @@
+// perch-worker: one compile in one process. perchd runs it with --serve; a person runs it on a file.
+
+#include "daemon/compiler/compile.h"
+#include "proto/frame.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "support/toolchain.h"
+
+#include <CLI/CLI.hpp>
+
+#include <chrono>
+#include <unistd.h>
+
+namespace perch::compiler {
+namespace {
+
+CompileReply answer(const CompileRequest& request, Tools tools, std::string_view dump) {
+  if (const std::string& choice = request.options.libdevice; !choice.empty()) {
+    tools.libdevice = find_libdevice(choice);
+    if (tools.libdevice.empty() && choice != "none")
+      return {.status = CompileStatus::rejected, .error = "there is no libdevice at " + one_line(choice)};
+  }
+  auto start = std::chrono::steady_clock::now();
+  try {
+    Result<Artifact> artifact = compile(request.module, {request.options, tools}, dump);
+    if (!artifact)
+      return {.status = CompileStatus::rejected, .error = artifact.error()};
+    auto elapsed =
+        std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
+    return {.status = CompileStatus::compiled,
+            .artifact = encode(*artifact),
+            .compile_microseconds = static_cast<std::uint64_t>(elapsed.count())};
+  } catch (const std::exception& fault) {
+    return {.status = CompileStatus::failed, .error = one_line(fault.what())};
+  }
+}
+
+Result<> serve(const Tools& tools) {
+  // Whatever a library prints must not end up in the reply.
+  int replies = ::dup(STDOUT_FILENO);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  return read_frame(STDIN_FILENO).and_then(decode_request).and_then([&](const CompileRequest& request) {
+    return write_frame(replies, encode(answer(request, tools, {})));
+  });
+}
+
+Result<> compile_file(const std::string& path, const CompileOptions& options, const Tools& tools,
+                      const std::string& dump, const std::string& output) {
+  return read_file(path).and_then([&](std::string module) -> Result<> {
+    CompileReply reply = answer({std::move(module), options}, tools, dump);
+    if (reply.status != CompileStatus::compiled)
+      return failure(reply.error);
+    return output.empty() ? Result<>() : write_file(output, reply.artifact);
+  });
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Compiles one module of LLVM IR, without the daemon or the cache.", "perch-worker");
+  bool serving = false;
+  std::string module;
+  std::string dump;
+  std::string output;
+  Tools tools;
+  CompileOptions options;
+  CLI::Option* serve_flag = app.add_flag("--serve", serving, "Answer one request frame from standard input");
+  app.add_option("--libdevice", tools.libdevice, "A path, or none");
+  app.add_option("--ptxas", tools.ptxas, "A path, or none");
+  app.add_option("--linker", tools.linker, "A path");
+  app.add_option("--gpu-arch", options.gpu_arch, "The GPU target");
+  app.add_flag("--force", options.force, "Keep nests that are too small to gain");
+  app.add_flag("--exact-math", options.exact_math, "Keep floating-point results bit for bit");
+  app.add_option("--dump", dump, "Print a stage's result")
+      ->check(CLI::IsMember(std::vector<std::string>(stage_names.begin(), stage_names.end())));
+  app.add_option("-o", output, "Write the artifact here");
+  app.add_option("MODULE", module, "Bitcode or text")->excludes(serve_flag);
+  CLI11_PARSE(app, argc, argv);
+
+  // perchd records which tools made each artifact, so a served compile uses none but those that it names.
+  if (!serving)
+    tools = {find_libdevice(tools.libdevice), find_ptxas(tools.ptxas), find_linker(tools.linker)};
+  for (std::string* path : {&tools.libdevice, &tools.ptxas})
+    if (*path == "none")
+      path->clear();
+
+  Result<> done = serving          ? serve(tools)
+                  : module.empty() ? failure("name a module; see --help")
+                                   : compile_file(module, options, tools, dump, output);
+  if (!done)
+    std::fprintf(stderr, "perch-worker: %s\n", done.error().c_str());
+  return done ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+} // namespace
+} // namespace perch::compiler
+
+int main(int argc, char** argv) {
+  return perch::compiler::run(argc, argv);
+}
