@@ -18,7 +18,7 @@ bool has_fixed_bytes(const GlobalVariable& variable) {
 void make_external(GlobalObject& object, GlobalValue::LinkageTypes linkage) {
   object.setLinkage(linkage);
   object.setVisibility(GlobalValue::DefaultVisibility);
-  object.setDSOLocal(false);
+  object.setDSOLocal(object.hasLocalLinkage());
   object.setComdat(nullptr);
   object.setSection("");
 }
@@ -131,7 +131,7 @@ std::vector<Import> import_declarations(Module& module, const HostDefinitions& d
     if (value->use_empty())
       value->eraseFromParent();
     else
-      value->setDSOLocal(false);
+      make_external(*cast<GlobalObject>(value), value->getLinkage());
   }
   return imports;
 }
