@@ -40,7 +40,7 @@ public:
     show("read", [&] { return text(module); });
     name_unnamed_globals(module);
     std::vector<llvm::Function*> functions = choose_functions(module);
-    normalise(functions, target_.options.exact_math);
+    normalise(functions, target_.options);
     show("normalise", [&] { return text(module); });
 
     llvm::erase_if(functions, [&](llvm::Function* function) { return !offload_nests(*function); });

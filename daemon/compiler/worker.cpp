@@ -9,6 +9,8 @@
 #include <CLI/CLI.hpp>
 
 #include <chrono>
+#include <csignal>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 namespace perch::compiler {
@@ -36,6 +38,7 @@ CompileReply answer(const CompileRequest& request, Tools tools, std::string_view
 }
 
 Result<> serve(const Tools& tools) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Whatever a library prints must not end up in the reply.
   int replies = ::dup(STDOUT_FILENO);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -111,6 +111,10 @@ std::optional<Candidate> Detector::next() {
 
 polly::Scop& Detector::model(const Candidate& candidate) {
   Analyses& a = *analyses_;
+  // Growing regions loses some of what detection learned about them. Verifying one gathers it again.
+  polly::PollyInvariantLoadHoisting = true;
+  if (!a.detection.isMaxRegionInScop(*candidate.region, /*Verify=*/true))
+    throw Decline("control flow", "the loop's control flow is not that of a counted loop");
   // Hoisting adds assumptions, so it is on only where a bound or an address needs it.
   polly::PollyInvariantLoadHoisting = !a.detection.getDetectionContext(candidate.region)->RequiredILS.empty();
   a.scop = polly::ScopBuilder(candidate.region, a.assumptions, a.aliases, function_.getDataLayout(),

@@ -4,16 +4,34 @@
 #include "daemon/compiler/normalise/inline.h"
 #include "daemon/compiler/normalise/rewrites.h"
 
-#include <llvm/IR/Function.h>
+#include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
 
 using namespace llvm;
 
 namespace perch::compiler {
+namespace {
+
+/// llvm.fmuladd may round once or twice. The GPU does what the CPU would, so the route does not show in results.
+void settle_rounding(ArrayRef<Function*> functions, const CompileOptions& options) {
+  if (functions.empty())
+    return;
+  auto cpu = target_machine(functions.front()->getParent()->getTargetTriple(), options.cpu_level);
+  for (Function* function : functions) {
+    if (options.exact_math)
+      clear_fast_math(*function);
+    if (options.exact_math || !cpu->getSubtargetImpl(*function)->checkFeatures("+fma"))
+      split_multiply_adds(*function);
+  }
+}
+
+} // namespace
 
 // Three familiar passes are left out on purpose. InstCombine merges loads from different arrays into one
 // load of a chosen pointer. GVN and LICM carry array elements from one iteration to the next in registers,
 // which makes parallel loops look sequential.
-void normalise(ArrayRef<Function*> functions, bool exact_math) {
+void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   auto each = [&](void (*rewrite)(Function&)) {
     for (Function* function : functions)
       rewrite(*function);
@@ -25,8 +43,7 @@ void normalise(ArrayRef<Function*> functions, bool exact_math) {
   run_passes(functions, "sroa,early-cse,simplifycfg");
   inline_into_loops(functions);
   each(drop_hints);
-  if (exact_math)
-    each(make_math_exact);
+  settle_rounding(functions, options);
   run_passes(functions, "lower-expect,lower-constant-intrinsics,sroa");
   each(expand_short_copies);
   run_passes(functions,

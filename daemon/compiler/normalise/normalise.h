@@ -1,6 +1,8 @@
 // Stage 2: puts functions in the form in which Polly recognises loop nests.
 #pragma once
 
+#include "proto/request.h"
+
 #include <llvm/ADT/ArrayRef.h>
 
 namespace llvm {
@@ -9,8 +11,7 @@ class Function;
 
 namespace perch::compiler {
 
-/// Inlines what the functions' loops call, and canonicalises them. Each function still means the same. With
-/// `exact_math`, each floating-point operation is rounded on its own, whatever the IR's flags would allow.
-void normalise(llvm::ArrayRef<llvm::Function*> functions, bool exact_math);
+/// Inlines what the functions' loops call, and canonicalises them. Each function still means the same.
+void normalise(llvm::ArrayRef<llvm::Function*> functions, const CompileOptions& options);
 
 } // namespace perch::compiler

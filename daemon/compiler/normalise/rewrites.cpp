@@ -109,13 +109,18 @@ void drop_hints(Function& function) {
   }
 }
 
-void make_math_exact(Function& function) {
-  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+void clear_fast_math(Function& function) {
+  for (Instruction& instruction : instructions(function))
     if (isa<FPMathOperator>(instruction))
       instruction.copyFastMathFlags(FastMathFlags());
+}
+
+void split_multiply_adds(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     if (!match(&instruction, m_Intrinsic<Intrinsic::fmuladd>()))
       continue;
     IRBuilder<> builder(&instruction);
+    builder.setFastMathFlags(instruction.getFastMathFlags());
     Value* product = builder.CreateFMul(instruction.getOperand(0), instruction.getOperand(1));
     instruction.replaceAllUsesWith(builder.CreateFAdd(product, instruction.getOperand(2)));
     instruction.eraseFromParent();

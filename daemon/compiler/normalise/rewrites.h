@@ -11,8 +11,10 @@ namespace perch::compiler {
 /// written outside the other two.
 void drop_hints(llvm::Function& function);
 
-/// Clears fast-math flags, and splits each llvm.fmuladd.
-void make_math_exact(llvm::Function& function);
+void clear_fast_math(llvm::Function& function);
+
+/// Turns each llvm.fmuladd into a multiplication and an addition.
+void split_multiply_adds(llvm::Function& function);
 
 /// Turns short memcpy and memset calls in loops, such as struct assignments, into loads and stores.
 void expand_short_copies(llvm::Function& function);
