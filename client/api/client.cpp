@@ -82,6 +82,7 @@ std::shared_ptr<Module> add_module(Client& client, const perch_module_options& o
   module->name = options.name ? options.name : "";
   module->resolve = options.resolve;
   module->on_ready = options.on_ready;
+  module->on_miss = options.on_miss;
   module->context = options.context;
   const auto lock = lock_state();
   client.modules.push_back(module);

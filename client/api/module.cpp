@@ -107,9 +107,13 @@ bool fetch_in_background(const std::shared_ptr<Module>& module, CompileRequest r
       std::make_shared<Activity::Ticket>(module->settings->disabled ? nullptr : postpone_exit());
   return start_thread("perch-fetch", [module, undelivered, request = std::move(request)] {
     const Settings& settings = *module->settings;
+    const auto on_miss = [&] {
+      if (module->on_miss)
+        call_host(*module, [&] { module->on_miss(module->context); });
+    };
     const auto obtain = [&] {
       return fetch(settings.daemon, request, settings.policy.log, module->cancellation,
-                   std::move(*undelivered));
+                   std::move(*undelivered), on_miss);
     };
     settle(*module, obtain, true);
   });

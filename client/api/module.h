@@ -30,6 +30,7 @@ struct perch_module : std::enable_shared_from_this<perch_module> {
   std::string name;
   perch_resolver resolve = nullptr;
   perch_callback on_ready = nullptr;
+  perch_miss_callback on_miss = nullptr;
   void* context = nullptr;
   const std::uint32_t fork_depth = perch::fork_depth(); // A child has none of its parent's threads.
 

@@ -67,7 +67,8 @@ Result<std::string> Cancellation::await_reply(int socket) {
 }
 
 Fetched fetch(const DaemonAddress& daemon, const CompileRequest& request, const Log& log,
-              Cancellation& cancellation, Activity::Ticket undelivered) {
+              Cancellation& cancellation, Activity::Ticket undelivered,
+              const std::function<void()>& on_miss) {
   const Key key = compute_key(request.module, request.options);
   // An artifact from a cache that one client trusts is not for a client of another.
   const std::string name = key + daemon.cache_directory + '\0' + daemon.server;
@@ -84,6 +85,7 @@ Fetched fetch(const DaemonAddress& daemon, const CompileRequest& request, const 
     log.write(LogLevel::warn, artifact.error());
   }
 
+  on_miss();
   log.write(LogLevel::debug, "asking the daemon for " + key);
   const Result<CompileReply> reply = ask_daemon(daemon, request, cancellation, std::move(undelivered));
   if (!reply)

@@ -6,6 +6,8 @@
 #include "client/guest/sync.h"
 #include "proto/artifact.h"
 
+#include <functional>
+
 namespace perch {
 
 /// Lets another thread end a fetch's wait for the daemon. The request still goes out, so the cache is filled.
@@ -31,7 +33,8 @@ struct Fetched {
 };
 
 /// Blocks until there is an answer. Drops `undelivered` once the process may exit without losing the request.
+/// Calls `on_miss` before it asks the daemon.
 Fetched fetch(const DaemonAddress& daemon, const CompileRequest& request, const Log& log,
-              Cancellation& cancellation, Activity::Ticket undelivered);
+              Cancellation& cancellation, Activity::Ticket undelivered, const std::function<void()>& on_miss);
 
 } // namespace perch

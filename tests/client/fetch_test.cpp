@@ -41,6 +41,25 @@ struct Hooks {
   }
 };
 
+TEST(Fetch, OnMissHoldsBackACompileButNotAHit) {
+  Host host;
+  reply_with_sample(host);
+  store_in_cache(host, "old");
+  static std::atomic<bool> held;
+  held = true;
+  perch_module_options options = host.module_options();
+  options.on_miss = [](void*) { held.wait(true); };
+
+  EXPECT_EQ(perch_submit(host.client, "old", 3, &options, &host.module), PERCH_OK);
+  EXPECT_EQ(perch_wait(host.module, 10000), PERCH_OK);
+  EXPECT_EQ(perch_submit(host.client, "new", 3, &options, &host.module), PERCH_OK);
+  EXPECT_EQ(perch_wait(host.module, 100), PERCH_PENDING);
+  held = false;
+  held.notify_all();
+  EXPECT_EQ(perch_wait(host.module, PERCH_FOREVER), PERCH_OK);
+  EXPECT_EQ(report_of(host)["artifact"], "compiled");
+}
+
 TEST(Fetch, AMissIsPendingThenCompiledThenRemembered) {
   Host host;
   reply_with_sample(host);

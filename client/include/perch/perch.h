@@ -117,6 +117,10 @@ typedef void* (*perch_resolver)(void* context, const char* name);
  * explains an error. It may call any function in this header, perch_release included. */
 typedef void (*perch_callback)(void* context, perch_module* module, perch_status status);
 
+/* Told that the cache has no artifact, before any process is started to make one. It may block, as the
+ * resolver may: a host that is still compiling its own copy can keep the cores to itself until it is done. */
+typedef void (*perch_miss_callback)(void* context);
+
 /* Zero the struct, set `size`, then set what you need. Later versions add fields only at the end. */
 typedef struct perch_module_options {
   size_t size;                     /* sizeof(perch_module_options) */
@@ -125,7 +129,8 @@ typedef struct perch_module_options {
   size_t entry_point_count;
   perch_resolver resolve;
   perch_callback on_ready;
-  void* context; /* Passed to `resolve` and `on_ready`. */
+  void* context;               /* Passed to `resolve`, `on_ready` and `on_miss`. */
+  perch_miss_callback on_miss; /* Runs on the resolver's thread, under the resolver's rules. */
 } perch_module_options;
 
 /* Copies `ir` (bitcode or text) and returns at once. `options` may be NULL. Faults in the IR show later, in

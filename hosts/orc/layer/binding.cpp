@@ -20,8 +20,10 @@ Binding::~Binding() {
   perch_release(module_);
 }
 
-perch_status Binding::submit(std::string_view ir) {
-  const perch_module_options options = module_options();
+perch_status Binding::submit(std::string_view ir, Compile when) {
+  perch_module_options options = module_options();
+  if (when == Compile::after_attach)
+    options.on_miss = [](void* self) { static_cast<Binding*>(self)->attached_.wait(false); };
   return perch_submit(client_, ir.data(), ir.size(), &options, &module_);
 }
 

@@ -11,6 +11,9 @@
 
 namespace perch::orc {
 
+/// When to start the compile after a miss. Started at once, it competes with the host's own for the cores.
+enum class Compile { at_once, after_attach };
+
 /// Ties one exposed module to libperch: answers the resolver, and swaps functions when the artifact arrives.
 ///
 /// A host submits, compiles its own copy meanwhile, and then attaches. One thread at a time may use a
@@ -26,7 +29,7 @@ public:
   ~Binding();
 
   /// Asks for the artifact of `ir`, the module as it was before `expose`. Returns at once.
-  perch_status submit(std::string_view ir);
+  perch_status submit(std::string_view ir, Compile when);
 
   /// Takes an artifact's bytes in place of `submit`, and swaps before it returns. Attach first.
   perch_status load(std::string_view artifact);

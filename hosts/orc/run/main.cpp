@@ -28,7 +28,8 @@ Result<Program> prepare(const CommandLine& line) {
 
   // Submitting before the host's own compile gives a cached artifact the time to arrive ahead of main. What
   // becomes of the request is the report's to tell: the program runs either way.
-  auto program = build_program(bytes, [&] { (*binding)->submit(bytes); });
+  const orc::Compile when = line.wait ? orc::Compile::at_once : orc::Compile::after_attach;
+  auto program = build_program(bytes, [&] { (*binding)->submit(bytes, when); });
   if (!program)
     return failure(name + ": " + program.error());
   (*binding)->attach(*program->symbols);
