@@ -120,7 +120,7 @@ def test_odd_input_just_works(shared_perch, sized, good, tmp_path, form):
     path.parent.mkdir()
     path.write_bytes(ODD_FORMS[form](*good[:2]))
     sized.assert_offloaded(shared_perch.offload(path))
-    assert "kernel" in shared_perch.command("explain", path).stdout
+    assert ": offloaded" in shared_perch.command("explain", path).stdout
     ptx = path.with_name("the kernels.ptx")
     assert shared_perch.command("compile", "--emit", "ptx", "--force", "-o", ptx, path).returncode == 0
     assert ".entry" in ptx.read_text()

@@ -5,9 +5,9 @@
 KERNEL void kernel(int steps, int n, unsigned* a, unsigned* b, unsigned* marked, const int* wanted) {
   for (int t = 0; t < steps; t++) {
     for (int i = 1; i < n; i++)
-      b[i] += a[i - 1] * 3;
+      b[i] += a[i - 1] * 3 + a[n - i];
     for (int i = 0; i < n - 1; i++) {
-      a[i] += b[i + 1];
+      a[i] += b[i + 1] ^ b[n - 1 - i];
       if (wanted[i] > 0)
         marked[i] += a[i];
     }
