@@ -3,6 +3,7 @@
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,8 @@ from nest_program import Program, function_name, make_program
 
 FLAGS = ["-ffp-contract=off"]
 NESTS_PER_MODULE = 8
+# A hung compile is a failure, and should not hold up the later seeds for long.
+LIMITS = {"PERCH_TIME_LIMIT": os.environ.get("PERCH_TIME_LIMIT", "60")}
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ def find_fault(program: Program, expected: bytes, run: Run) -> str | None:
     if run.status != 0:
         return f"exit status {run.status}: {run.stderr.strip()[-300:]}"
     if run.report.get("artifact") not in ("compiled", "cached"):
-        return f"no artifact: {run.report}"
+        return f"no artifact: {run.report.get('error')}"
     if run.violations():
         return f"the simulator objects: {run.stderr.strip()[-300:]}"
     start = 0
@@ -59,7 +62,8 @@ def check(perch: Perch, seeds: list[int], form: str) -> list[Verdict]:
         source.write_text(program.source)
         expected = native_output(source, FLAGS)
         try:
-            run = perch.offload(emit_ir(source, source.with_suffix(".bc"), form, FLAGS))
+            module = emit_ir(source, source.with_suffix(".bc"), form, FLAGS)
+            run = perch.offload(module, env=LIMITS)
             fault = find_fault(program, expected, run)
         except subprocess.TimeoutExpired as timeout:
             fault = f"no answer in {timeout.timeout:.0f} s"
@@ -91,6 +95,7 @@ def main() -> int:
     if not (options.build / "bin/perch").exists():
         parser.error(f"{options.build} holds no bin/perch; run scripts/test, or pass --build")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding stops the daemon.
     tally: Counter[str] = Counter()
     modules = [seeds[k : k + NESTS_PER_MODULE] for k in range(0, len(seeds), NESTS_PER_MODULE)]
     with private_perch(options.build) as perch, ThreadPoolExecutor(options.jobs) as pool:

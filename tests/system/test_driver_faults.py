@@ -61,7 +61,9 @@ def test_the_toolkits_stub_driver(shared_perch, sized, build):
 def test_device_memory_exhausted(shared_perch, sized):
     small = {"PERCH_SIM_MEMORY": str(4 << 20)}
     sized.assert_offloaded(shared_perch.offload(sized.module, "1000", env=small), "1000")
-    assert_fell_back(sized, shared_perch.offload(sized.module, "600000", env=small), "out of device memory", "600000")
+    assert_fell_back(
+        sized, shared_perch.offload(sized.module, "600000", env=small), "out of device memory", "600000"
+    )
 
 
 def test_small_call_never_touches_the_driver(shared_perch, sized):
