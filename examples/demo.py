@@ -93,6 +93,14 @@ def print_routes(run: Run, device: str) -> None:
         print(f"  {region['function']:10} {', '.join(routes) or 'not called'}")
 
 
+def print_launches(demo: Demo) -> None:
+    command = demo.perch("compile", *demo.force, "--emit", "plan", "frames.ll")
+    for line in subprocess.check_output(command, text=True).splitlines():
+        if line.startswith(("region ", "  kernel perch_")):
+            print(line)
+    print("... and each region's guard, accesses and transfers. The grid follows the sizes of each call.")
+
+
 def print_ptx(demo: Demo) -> None:
     ptx = subprocess.check_output(demo.perch("compile", *demo.force, "--emit", "ptx", "frames.ll"), text=True)
     saved = demo.build / "examples/frames.ptx"
@@ -138,7 +146,7 @@ def show(demo: Demo) -> None:
     heading("What became of each loop")
     subprocess.run(demo.perch("explain", *demo.force, "frames.ll"), check=True)
     heading("The launch configuration")
-    subprocess.run(demo.perch("compile", *demo.force, "--emit", "plan", "frames.ll"), check=True)
+    print_launches(demo)
     heading("The PTX")
     print_ptx(demo)
 

@@ -97,8 +97,11 @@ def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, s
         raise KitError(f"{source.name}: {error}") from None
 
 
-def describe(source: Source) -> dict[str, object]:
+def describe(source: Source, has_libdevice: bool) -> dict[str, object]:
     text = source.path.read_text()
+    if "// also: needs libdevice" in text and not has_libdevice:
+        print(f"There is no libdevice, so {source.name} stays on the CPU, and only its answer is checked.")
+        return {"name": source.name, "expect": "right", "functions": ["kernel"]}
     if source.group == "random":
         return {
             "name": source.name,
@@ -136,11 +139,14 @@ def make_kit(options: argparse.Namespace, kit: Path, scratch: Path) -> str:
     bundle_libraries(options.build, kit)
     for script in (ROOT / "kit/runner").glob("*.py"):
         shutil.copy(script, kit)
+    has_libdevice = not re.search(
+        r"^libdevice +none$", call(options.build / "bin/perch", "status"), re.MULTILINE
+    )
     version = call(options.build / "bin/perch", "--version").strip()
     manifest = {
         "perch": version,
         "cpu_level": CPU_LEVEL,
-        "programs": [describe(source) for source in sources],
+        "programs": [describe(source, has_libdevice) for source in sources],
     }
     (kit / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
 

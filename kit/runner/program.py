@@ -93,21 +93,21 @@ def wrong_answer(original: Execution, offloaded: Execution) -> str:
 
 
 def missed_route(expect: str, regions: list[dict[str, Any]], result: Result) -> str:
-    """`expect` reads like: offload, max launches 2, fallback "overlap"."""
+    """`expect` reads like: offload, max launches 2, fallback "arrays overlap"."""
     for reason in result.fallbacks:
         if reason in DEVICE_FAULTS:
             return f"fell back: {reason}"
     if not expect.startswith("offload"):
         return ""
     if not result.functions_in_parallel:
-        return "no parallel launch"
+        return "; ".join(["no parallel launch", *result.fallbacks])
     for counter, most in re.findall(r"max ([a-z ]+) (\d+)", expect):
         total = sum(region[counter.replace(" ", "_")] for region in regions)
         if total > int(most):
             return f"{total} {counter}, over {most}"
-    for word in re.findall(r'fallback "(.*?)"', expect):
-        if not any(word in reason for reason in result.fallbacks):
-            return f'no fallback for "{word}"'
+    for reason in re.findall(r'fallback "(.*?)"', expect):
+        if reason not in result.fallbacks:
+            return f'no fallback for "{reason}"'
     if result.timed == "call" and result.fallbacks:
         return "a timed call fell back"
     return ""

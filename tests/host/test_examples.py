@@ -25,5 +25,11 @@ def test_frames(perch):
 def test_demo_on_the_simulator(alone):
     run = alone.command(sys.executable, alone.root / "examples/demo.py", "--simulate", "--build", alone.build)
     assert run.returncode == 0, run.stderr
-    for shown in ["on the simulator (", ".entry", "The artifact was cached", "No time above is a GPU's"]:
+    for shown in [
+        "on the simulator (",
+        "blocks of",
+        ".entry",
+        "The artifact was cached",
+        "No time above is a GPU's",
+    ]:
         assert shown in run.stdout

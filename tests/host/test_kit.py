@@ -18,7 +18,7 @@ def made_kit(tmp_path_factory):
     only = [f"--only={pattern}" for pattern in PROGRAMS]
     script = space.root / "kit/make_kit.py"
     made = space.command(
-        sys.executable, script, "--build", space.build, "-o", "kit", "--random-nests=4", *only
+        sys.executable, script, "--build", space.build, "-o", "kit", "--random-nests=8", *only
     )
     assert made.returncode == 0, made.stderr
     return space.folder / "kit"

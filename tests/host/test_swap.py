@@ -48,7 +48,8 @@ def swap_output(calls):
 def test_every_kind_of_signature(perch):
     run = perch.run(*OFFLOAD, perch.module("signatures.c"))
     assert (run.stdout, run.stderr) == (perch.native("signatures.c").stdout, "")
-    for function in ["by_value", "variadic", "other_convention", "no_memory"]:
+    # The compiler replaces neither `variadic` nor `labels`, so those only pass through their jumps.
+    for function in ["by_value", "other_convention", "no_memory"]:
         assert perch.runs(function, "cuda") == 1, function
 
 
@@ -103,6 +104,20 @@ def test_swap_in_mid_run(perch):
     assert output == swap_output(calls + 2)
     assert perch.report()["artifact"] == "compiled"
     assert 1 <= perch.runs("kernel", "cuda") < calls + 1
+
+
+def test_short_run_fills_the_cache_for_the_next(perch):
+    """Without --wait, a hit arrives while the host compiles, and so in time for main."""
+    deadline = time.monotonic() + 120
+    words = ["--force", "--report", "report.json", "-"]
+    assert perch.run(*words, input=LOOP_IN_MAIN).stdout == "765\n"
+    while not perch.command(perch.build / "bin/perch", "cache", "list").stdout.count("sm_70"):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    # On a busy machine the lookup can lose the race.
+    while (perch.report()["artifact"], perch.runs("main", "cuda")) != ("cached", 1):
+        assert time.monotonic() < deadline
+        assert perch.run(*words, input=LOOP_IN_MAIN).stdout == "765\n"
 
 
 def test_program_runs_when_perch_cannot(perch):

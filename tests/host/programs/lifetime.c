@@ -26,6 +26,6 @@ int main(int argc, char** argv) {
   atexit(second_handler);
   puts("main");
   if (argc > 1)
-    exit(atoi(argv[1]));
+    exit((int)strtol(argv[1], NULL, 10));
   return 3;
 }

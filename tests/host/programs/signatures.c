@@ -1,5 +1,5 @@
 // Functions with loops, whose arguments and results travel in every way. main holds no loop, so it stays the
-// host's, and each call crosses from the host's code to the replacement.
+// host's, and each call goes through the jump at the start of the function.
 #include <stdarg.h>
 #include <stdio.h>
 

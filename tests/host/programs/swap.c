@@ -33,5 +33,5 @@ int main(int argc, char** argv) {
   printf("report before exit %d\n", access("report.json", F_OK) == 0);
   atexit(last_call);
   if (chdir("/") != 0 || argc > 1)
-    exit(atoi(argv[1]));
+    exit((int)strtol(argv[1], NULL, 10));
 }
