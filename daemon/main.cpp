@@ -12,6 +12,7 @@
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -63,6 +64,15 @@ Descriptor catch_signals() {
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+/// Each waiting caller holds a descriptor. The usual soft limit is less than a full queue, and at the limit
+/// no worker could start.
+void allow_many_callers() {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::max(files.rlim_cur, std::min<rlim_t>(files.rlim_max, 65536));
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
 }
 
 void accept_callers(const Descriptor& listener, rpc::Server& server) {
@@ -117,6 +127,7 @@ void serve(const DaemonSettings& settings, Service& service, Descriptor listener
 
 Result<> run(const DaemonSettings& settings) {
   umask(0077);
+  allow_many_callers();
   const Descriptor signals = catch_signals();
   if (Result<> created = create_cache_directory(settings.cache_directory); !created)
     return created;

@@ -2,6 +2,7 @@
 #include "support/process.h"
 #include "tests/daemon/fixture.h"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <csignal>
@@ -55,6 +56,17 @@ TEST_F(Lifetime, ItIsDetachedAndPrivate) {
     ASSERT_EQ(stat((daemon.cache_directory + name).c_str(), &file), 0) << name;
     EXPECT_EQ(file.st_mode & 0077, 0U) << name;
   }
+}
+
+TEST_F(Lifetime, ItHasMoreDescriptorsThanItsFirstClient) {
+  rlimit own{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &own), 0);
+  rlimit files{256, own.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &files), 0);
+  const pid_t process = start();
+  setrlimit(RLIMIT_NOFILE, &own);
+  ASSERT_EQ(prlimit(process, RLIMIT_NOFILE, nullptr, &files), 0);
+  EXPECT_GE(files.rlim_cur, std::min<rlim_t>(own.rlim_max, 4096));
 }
 
 TEST_F(Lifetime, TheDirectoryMayHaveAnyName) {
