@@ -4,6 +4,7 @@
 #include "cache/schema.h"
 
 #include "support/cache_directory.h"
+#include "support/files.h"
 #include "support/hash.h"
 
 #include <sys/stat.h>
@@ -64,10 +65,14 @@ Result<bool> check_database(const std::string& cache_directory) {
   if (!exists || !*exists)
     return exists;
   const std::string path = database_path(cache_directory);
+  // SQLite itself would only say that it cannot open the file.
+  if (real_path(cache_directory).size() > longest_directory)
+    return failure("the cache directory's path is longer than the " + std::to_string(longest_directory) +
+                   " bytes that SQLite allows; set PERCH_CACHE_DIR to a shorter one");
   struct stat file{};
   if (stat(path.c_str(), &file) != 0)
     return false;
-  if ((file.st_uid != geteuid() && file.st_uid != 0) || (file.st_mode & (S_IWGRP | S_IWOTH)))
+  if ((file.st_uid != geteuid() && file.st_uid != 0) || others_can_write(path, file))
     return failure(path + " is not private: another user can write to it; remove it");
   return true;
 }

@@ -11,6 +11,9 @@
 
 namespace perch {
 
+/// SQLite's 512 bytes, less "/cache.db-journal" and a terminator.
+inline constexpr std::size_t longest_directory = 494;
+
 std::string database_path(const std::string& cache_directory);
 
 /// False for a database that has no tables yet. Throws for a schema newer than this code.
@@ -18,7 +21,7 @@ bool has_schema(sql::Database& database);
 
 void create_schema(sql::Database& database);
 
-/// Whether cache.db exists. Fails if it, or its directory, is not private.
+/// Whether cache.db exists. Fails if it, or its directory, is not private, or if SQLite cannot name it.
 Result<bool> check_database(const std::string& cache_directory);
 
 /// Calls `read` on a read-only connection, and turns what it throws into a failure. Where there is no cache

@@ -2,11 +2,14 @@
 
 #include "cache/store.h"
 #include "client/courier/courier.h"
+#include "support/environment.h"
 #include "support/files.h"
 
 namespace perch::cli {
 
 Result<Fetched> fetch(const ModuleRequest& request) {
+  if (const Result<> checked = check_compile_variables(); !checked)
+    return failure(checked.error());
   const bool piped = request.path == "-";
   Result<std::string> module = piped ? read_standard_input() : read_file(request.path);
   if (!module)

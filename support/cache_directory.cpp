@@ -4,10 +4,14 @@
 #include "support/environment.h"
 #include "support/files.h"
 
-#include <sys/stat.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstring>
 
 namespace perch {
 namespace {
@@ -19,21 +23,63 @@ bool make_directories(const std::string& path) {
   return errno == ENOENT && parent_path(path) != path && make_directories(parent_path(path)) && make();
 }
 
+bool is_strangers(const struct stat& file) {
+  return file.st_uid != geteuid() && file.st_uid != 0;
+}
+
+/// Many systems give each user a group of the same name, and then a umask of 002. Root's group is never one:
+/// containers put arbitrary users in it.
+bool group_is_owners_alone(const struct stat& file) {
+  passwd user{};
+  group team{};
+  passwd* found_user = nullptr;
+  group* found_team = nullptr;
+  char user_text[2048];
+  char team_text[2048];
+  getpwuid_r(file.st_uid, &user, user_text, sizeof user_text, &found_user);
+  getgrgid_r(file.st_gid, &team, team_text, sizeof team_text, &found_team);
+  if (!found_user || !found_team || file.st_gid == 0 || user.pw_gid != file.st_gid ||
+      std::strcmp(team.gr_name, user.pw_name) != 0)
+    return false;
+  for (char** member = team.gr_mem; *member; ++member)
+    if (std::strcmp(*member, user.pw_name) != 0)
+      return false;
+  return true;
+}
+
+/// HOME is often / in a container, and another user's under sudo.
+bool can_hold_cache(const std::string& home) {
+  struct stat file{};
+  if (!home.starts_with('/') || stat(home.c_str(), &file) != 0 || is_strangers(file))
+    return false;
+  const auto allows = [](const std::string& path, int mode) {
+    return faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0;
+  };
+  return allows(home + "/.cache/perch", X_OK) || allows(home + "/.cache", W_OK) || allows(home, W_OK);
+}
+
 } // namespace
+
+bool others_can_write(const std::string& path, const struct stat& file) {
+  if (file.st_mode & S_IWOTH)
+    return true;
+  // With an access control list, the group's bits stand for everyone whom the list names.
+  return (file.st_mode & S_IWGRP) &&
+         (getxattr(path.c_str(), "system.posix_acl_access", nullptr, 0) > 0 || !group_is_owners_alone(file));
+}
 
 std::string default_cache_directory() {
   if (const std::string chosen = variable("PERCH_CACHE_DIR"); !chosen.empty())
     return absolute_path(chosen);
   if (const std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/'))
     return caches + "/perch";
-  if (const std::string home = variable("HOME"); home.starts_with('/') && access(home.c_str(), F_OK) == 0)
+  if (const std::string home = variable("HOME"); can_hold_cache(home))
     return home + "/.cache/perch";
   return "/tmp/perch-" + std::to_string(geteuid());
 }
 
 Result<bool> check_cache_directory(const std::string& directory) {
   const std::string subject = "the cache directory " + directory;
-  const auto stranger = [](const struct stat& file) { return file.st_uid != geteuid() && file.st_uid != 0; };
   struct stat name{};
   struct stat target{};
   if (lstat(directory.c_str(), &name) != 0 || stat(directory.c_str(), &target) != 0) {
@@ -44,9 +90,9 @@ Result<bool> check_cache_directory(const std::string& directory) {
   if (!S_ISDIR(target.st_mode))
     return failure(subject + " is not a directory; set PERCH_CACHE_DIR to one");
   // The owner of a link could point it elsewhere after this check.
-  if (stranger(name) || stranger(target))
+  if (is_strangers(name) || is_strangers(target))
     return failure(subject + " belongs to another user; set PERCH_CACHE_DIR to one of your own");
-  if (target.st_mode & (S_IWGRP | S_IWOTH))
+  if (others_can_write(directory, target))
     return failure(subject + " is not private: other users can write to it; run chmod 700 on it");
   return true;
 }

@@ -15,12 +15,24 @@ std::string variable(const char* name, std::string_view fallback) {
   return std::string(value && *value ? value : fallback);
 }
 
+Result<bool> parse_switch(const std::string& value) {
+  const auto is = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
+  if (is("1") || is("true") || is("on") || is("yes"))
+    return true;
+  if (is("0") || is("false") || is("off") || is("no"))
+    return false;
+  return failure("'" + value + "' is not one of 1, true, on, yes, 0, false, off, no");
+}
+
 bool variable_is_on(const char* name) {
-  const std::string value = variable(name, "0");
-  for (const char* off : {"0", "false", "no", "off"})
-    if (strcasecmp(value.c_str(), off) == 0)
-      return false;
-  return true;
+  return parse_switch(variable(name, "0")).value_or(false);
+}
+
+Result<> check_compile_variables() {
+  for (const char* name : {"PERCH_FORCE", "PERCH_EXACT_MATH"})
+    if (const Result<bool> on = parse_switch(variable(name, "0")); !on)
+      return failure(name + (": " + on.error()));
+  return {};
 }
 
 CompileOptions compile_options_from_environment() {

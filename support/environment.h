@@ -12,8 +12,14 @@ namespace perch {
 
 std::string variable(const char* name, std::string_view fallback = {});
 
-/// False when unset, or one of 0, false, no and off.
+/// 1, true, on or yes, and 0, false, off or no, in any case.
+Result<bool> parse_switch(const std::string& value);
+
+/// False when unset, or not a switch's value.
 bool variable_is_on(const char* name);
+
+/// Names a variable whose value compile_options_from_environment would have to ignore.
+Result<> check_compile_variables();
 
 /// This CPU's level and cache class, with PERCH_GPU_ARCH, PERCH_LIBDEVICE, PERCH_FORCE and PERCH_EXACT_MATH.
 /// Every client starts from these, so that all of them arrive at the same key.

@@ -23,15 +23,7 @@ Result<> choose(T& setting, const std::string& value,
 }
 
 Result<> set_switch(bool& setting, const std::string& value) {
-  return choose<bool>(setting, value,
-                      {{"1", true},
-                       {"true", true},
-                       {"on", true},
-                       {"yes", true},
-                       {"0", false},
-                       {"false", false},
-                       {"off", false},
-                       {"no", false}});
+  return parse_switch(value).map([&](bool on) { setting = on; });
 }
 
 Result<> set_text(std::string& setting, std::string value) {

@@ -3,6 +3,7 @@
 #include "cache/schema.h"
 #include "cache/store.h"
 #include "cache/writer.h"
+#include "support/cache_directory.h"
 #include "tests/proto/sample.h"
 #include "tests/support/scratch.h"
 
@@ -174,6 +175,20 @@ TEST_F(Store, TheHitLogIsBoundedAndMayBeTorn) {
   EXPECT_TRUE(read());
   EXPECT_EQ(must(read_file(scratch / "hits.log")).size(), log.size());
   EXPECT_EQ(totals().direct_hits, 1);
+}
+
+TEST_F(Store, TheLongestPathWorksAndALongerOneIsNamed) {
+  std::string directory = real_path(scratch.path());
+  while (longest_directory - directory.size() > 200)
+    directory += "/" + std::string(100, 'x');
+  directory += "/";
+  directory.resize(longest_directory, 'y');
+  must(create_cache_directory(directory));
+  must(CacheWriter(directory).store({key, {}, tools, bytes, 1}));
+  EXPECT_EQ(must(read_cached_artifact(directory, key)), bytes);
+
+  must(create_cache_directory(directory + "y"));
+  EXPECT_THAT(error_of(read_totals(directory + "y")), HasSubstr("set PERCH_CACHE_DIR to a shorter one"));
 }
 
 TEST_F(Store, ClearingReturnsTheSpace) {

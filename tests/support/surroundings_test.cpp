@@ -7,6 +7,9 @@
 #include "tests/support/scratch.h"
 
 #include <gmock/gmock.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 namespace perch::test {
@@ -62,7 +65,7 @@ TEST(CacheDirectory, MustBePrivate) {
   EXPECT_FALSE(must(check_cache_directory(directory)));
   must(create_cache_directory(directory));
   EXPECT_TRUE(must(check_cache_directory(directory)));
-  for (const mode_t mode : {0770, 0707, 01777}) {
+  for (const mode_t mode : {0707, 01777}) {
     chmod(directory.c_str(), mode);
     EXPECT_THAT(error_of(create_cache_directory(directory)), HasSubstr("not private"));
   }
@@ -74,6 +77,45 @@ TEST(CacheDirectory, MustNotBeAStrangers) {
   if (chown(scratch.path().c_str(), geteuid() + 1, -1) != 0)
     GTEST_SKIP() << "only root can give a folder away";
   EXPECT_THAT(error_of(check_cache_directory(scratch.path())), HasSubstr("another user"));
+}
+
+TEST(CacheDirectory, MayBeWritableByAGroupOfItsOwnerAlone) {
+  const passwd* const user = getpwnam("daemon");
+  const group* const team = getgrnam("daemon");
+  if (!user || !team || user->pw_gid != team->gr_gid || team->gr_mem[0])
+    GTEST_SKIP() << "no account is known to have a group to itself";
+  const Scratch scratch;
+  struct stat file{};
+  file.st_mode = 0775;
+  EXPECT_TRUE(others_can_write(scratch.path(), file)) << "root's group";
+  file.st_uid = user->pw_uid;
+  file.st_gid = user->pw_gid + 1;
+  EXPECT_TRUE(others_can_write(scratch.path(), file)) << "another's group";
+  file.st_gid = user->pw_gid;
+  EXPECT_FALSE(others_can_write(scratch.path(), file));
+
+  // A version, then pairs of rights with a tag, and an id: the owner, this user, the group, the mask, others.
+  const std::uint32_t list[] = {2, 0x70001, 0, 0x70002, geteuid(), 0x70004, 0, 0x70010, 0, 0x20, 0};
+  if (setxattr(scratch.path().c_str(), "system.posix_acl_access", list, sizeof list, 0) == 0)
+    EXPECT_TRUE(others_can_write(scratch.path(), file)) << "an access control list";
+}
+
+TEST(CacheDirectory, IsNotPutInAHomeThatIsNotTheUsers) {
+  const Scratch scratch;
+  const ScopedVariable no_choice("PERCH_CACHE_DIR", "");
+  const ScopedVariable no_caches("XDG_CACHE_HOME", "");
+  const ScopedVariable home("HOME", scratch.path());
+  const std::string elsewhere = "/tmp/perch-" + std::to_string(geteuid());
+  ASSERT_EQ(geteuid() == 0 ? chown(scratch.path().c_str(), 1, -1) : chmod(scratch.path().c_str(), 0500), 0);
+  EXPECT_EQ(default_cache_directory(), elsewhere);
+}
+
+TEST(Environment, ASwitchTakesOnlyItsWords) {
+  EXPECT_TRUE(must(parse_switch("Yes")));
+  EXPECT_FALSE(must(parse_switch("off")));
+  const ScopedVariable force("PERCH_FORCE", "n");
+  EXPECT_FALSE(compile_options_from_environment().force);
+  EXPECT_THAT(error_of(check_compile_variables()), HasSubstr("PERCH_FORCE: 'n' is not one of"));
 }
 
 TEST(HostCpu, AgreesWithTheCompilersRuntime) {
