@@ -101,7 +101,7 @@ Result<> write_report_file(const Client& client) {
   const std::string& path = client.settings->report_file;
   if (path.empty() || client.fork_depth != fork_depth())
     return {};
-  const QuietPipes quiet;
+  const QuietWrites quiet;
   return write_file(path, report_on(modules_of(client)));
 }
 

@@ -3,10 +3,13 @@
 #include "client/cuda/gate.h"
 #include "client/guest/process.h"
 
+#include <cstring>
 #include <map>
 
 namespace perch::cuda {
 namespace {
+
+constexpr char canary_text[16] = "perch was here.";
 
 Attempt<ContextScope> push_context(Device& device) {
   return check(device, device.driver.push_context(device.context), Fallback::driver_error,
@@ -18,8 +21,9 @@ Attempt<> plant_canary(Device& device) {
   const Attempt<ContextScope> scope = push_context(device);
   if (!scope)
     return fall_back(scope.error());
-  return check(device, device.driver.allocate_pinned(&device.canary, 1, 0), Fallback::host_memory,
-               "pinning memory");
+  return check(device, device.driver.allocate_pinned(&device.canary, sizeof canary_text, 0),
+               Fallback::host_memory, "pinning memory")
+      .map([&] { std::memcpy(device.canary, canary_text, sizeof canary_text); });
 }
 
 /// After a step in which the driver sets itself up.
@@ -136,7 +140,11 @@ Attempt<ContextScope> enter_context(Device& device) {
   unsigned type = 0;
   const Status status = device.driver.pointer_attribute(&type, PointerAttribute::memory_type,
                                                         reinterpret_cast<Address>(device.canary));
-  if (status == Status::invalid_value) {
+  // After a reset, the driver is likely to give the same address to one of the host's own allocations.
+  const bool reused =
+      status == Status::success &&
+      (type != memory_type_host || std::memcmp(device.canary, canary_text, sizeof canary_text) != 0);
+  if (status == Status::invalid_value || reused) {
     device.lost = true;
     return fall_back(Fallback::device_lost, "the host has reset the context");
   }

@@ -39,6 +39,7 @@ enum class DeviceAttribute : unsigned { compute_capability_major = 75, compute_c
 enum class FunctionAttribute : unsigned { max_threads_per_block = 0 };
 enum class PointerAttribute : unsigned { memory_type = 2 };
 enum class JitOption : unsigned { error_log_buffer = 5, error_log_buffer_size_bytes = 6 };
+inline constexpr unsigned memory_type_host = 1;
 inline constexpr unsigned stream_non_blocking = 1;
 
 /// Each entry: our name, the documented name, the symbol that cuda.h maps it to, and the parameters.

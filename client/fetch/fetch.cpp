@@ -27,6 +27,8 @@ Result<std::optional<std::string>> read_cache(const std::string& directory, cons
 
 Result<CompileReply> ask_daemon(const DaemonAddress& daemon, const CompileRequest& request,
                                 Cancellation& cancellation, Activity::Ticket undelivered) {
+  // Exit does not wait for a request that is behind other compiles.
+  const Turnstile::Turn turn = courier_turnstile().enter([&] { undelivered.reset(); });
   // A child that inherited the courier's end of the socket would hide the courier's death.
   Activity::Ticket unforked = postpone_fork();
   const Result<Descriptor> courier = start_courier(daemon);

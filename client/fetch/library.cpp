@@ -1,5 +1,6 @@
 #include "client/fetch/library.h"
 
+#include "client/guest/log.h"
 #include "client/guest/process.h"
 #include "support/descriptor.h"
 
@@ -26,6 +27,12 @@ Result<std::string> unique_path(int descriptor) {
   return path + std::to_string(descriptor);
 }
 
+/// The host's limit on a file's size applies to one in memory too.
+Result<> write_quietly(int descriptor, std::string_view bytes) {
+  const QuietWrites quiet;
+  return write_all(descriptor, bytes);
+}
+
 } // namespace
 
 void Unload::operator()(void* handle) const noexcept {
@@ -40,7 +47,7 @@ Result<Library> load_library(std::string_view image) {
   const Descriptor file(memfd_create("perch-artifact", MFD_CLOEXEC));
   if (!file)
     return system_failure("cannot make a file in memory for the artifact");
-  if (const Result<> written = write_all(file.get(), image); !written)
+  if (const Result<> written = write_quietly(file.get(), image); !written)
     return failure("cannot copy the artifact to a file in memory: " + written.error());
   const Result<std::string> path = unique_path(file.get());
   if (!path)

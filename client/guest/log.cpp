@@ -11,23 +11,23 @@ namespace perch {
 void Log::write(LogLevel level, std::string_view text) const {
   if (!wants(level))
     return;
-  const QuietPipes quiet;
+  const QuietWrites quiet;
   (void)write_all(STDERR_FILENO, "perch: " + one_line(text) + "\n");
 }
 
-QuietPipes::QuietPipes() {
-  sigemptyset(&pipe_);
-  sigaddset(&pipe_, SIGPIPE);
-  pthread_sigmask(SIG_BLOCK, &pipe_, &before_);
+QuietWrites::QuietWrites() {
   sigset_t pending;
   sigpending(&pending);
-  was_pending_ = sigismember(&pending, SIGPIPE) == 1;
+  sigemptyset(&ours_);
+  for (const int signal : {SIGPIPE, SIGXFSZ})
+    if (sigismember(&pending, signal) != 1) // One that is pending is the host's, and blocked already.
+      sigaddset(&ours_, signal);
+  pthread_sigmask(SIG_BLOCK, &ours_, &before_);
 }
 
-QuietPipes::~QuietPipes() {
+QuietWrites::~QuietWrites() {
   const timespec now{};
-  if (!was_pending_)
-    sigtimedwait(&pipe_, nullptr, &now);
+  sigtimedwait(&ours_, nullptr, &now);
   pthread_sigmask(SIG_SETMASK, &before_, nullptr);
 }
 

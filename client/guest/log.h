@@ -16,18 +16,18 @@ struct Log {
   void write(LogLevel level, std::string_view text) const;
 };
 
-/// While it lives, this thread's writes to a broken pipe fail instead of raising SIGPIPE.
-class QuietPipes {
+/// While it lives, this thread's write to a broken pipe, or past the limit on a file's size, fails instead of
+/// raising a signal.
+class QuietWrites {
 public:
-  QuietPipes();
-  QuietPipes(const QuietPipes&) = delete;
-  QuietPipes& operator=(const QuietPipes&) = delete;
-  ~QuietPipes();
+  QuietWrites();
+  QuietWrites(const QuietWrites&) = delete;
+  QuietWrites& operator=(const QuietWrites&) = delete;
+  ~QuietWrites();
 
 private:
-  sigset_t pipe_;
+  sigset_t ours_;
   sigset_t before_;
-  bool was_pending_;
 };
 
 } // namespace perch

@@ -13,6 +13,7 @@ constexpr std::chrono::milliseconds exit_patience{250};
 constinit std::mutex state_mutex;
 constinit Activity before_fork;
 constinit Activity before_exit;
+constinit Turnstile couriers(most_couriers);
 constinit Word depth = 0;
 constinit std::atomic<bool> untidy = false;
 constinit std::atomic<bool> exiting = false;
@@ -40,6 +41,7 @@ void resume_child() {
     untidy = true;
   before_fork.forget();
   before_exit.forget();
+  couriers.forget();
   state_mutex.unlock();
 }
 
@@ -81,6 +83,10 @@ bool fork_was_untidy() {
 
 Activity::Ticket postpone_exit() {
   return before_exit.enter();
+}
+
+Turnstile& courier_turnstile() {
+  return couriers;
 }
 
 void wind_down() {

@@ -49,4 +49,9 @@ bool Activity::wait_until_idle(Clock::time_point deadline) const {
   return true;
 }
 
+void Turnstile::Leave::operator()(Turnstile* turnstile) const {
+  ++turnstile->admitted_;
+  wake(turnstile->admitted_);
+}
+
 } // namespace perch

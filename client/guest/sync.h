@@ -39,4 +39,34 @@ private:
   Word count_ = 0;
 };
 
+/// Lets a limited number of threads be in the middle of something, in the order in which they came.
+class Turnstile {
+  struct Leave {
+    void operator()(Turnstile* turnstile) const;
+  };
+
+public:
+  using Turn = std::unique_ptr<Turnstile, Leave>;
+
+  explicit constexpr Turnstile(std::uint32_t room) : admitted_(room), room_(room) {}
+
+  /// Calls `before_waiting`, which must not throw, each time that it finds no room.
+  [[nodiscard]] Turn enter(const auto& before_waiting) {
+    const std::uint32_t place = arrived_++;
+    for (std::uint32_t admitted = 0; static_cast<std::int32_t>(place - (admitted = admitted_)) >= 0;) {
+      before_waiting();
+      wait_while(admitted_, admitted);
+    }
+    return Turn(this);
+  }
+
+  /// For a forked child, which has none of the threads that were inside or waiting.
+  void forget() { admitted_ = arrived_ + room_; }
+
+private:
+  Word arrived_ = 0; // Both wrap.
+  Word admitted_;
+  std::uint32_t room_;
+};
+
 } // namespace perch

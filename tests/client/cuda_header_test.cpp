@@ -57,6 +57,7 @@ TEST(CudaHeader, ConstantsHaveItsValues) {
   same(PointerAttribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
   same(JitOption::error_log_buffer, CU_JIT_ERROR_LOG_BUFFER);
   same(JitOption::error_log_buffer_size_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
+  same(memory_type_host, CU_MEMORYTYPE_HOST);
   same(stream_non_blocking, CU_STREAM_NON_BLOCKING);
 }
 

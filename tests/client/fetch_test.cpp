@@ -1,6 +1,7 @@
 // Submitting: the memo, the cache and a stand-in courier, and the calls back into the host.
 #include "cache/schema.h"
 #include "cache/writer.h"
+#include "client/guest/process.h"
 #include "support/environment.h"
 #include "tests/client/checks.h"
 
@@ -102,6 +103,29 @@ TEST(Fetch, TheRequestIsACopyWithEveryOption) {
   expected.force = expected.exact_math = true;
   EXPECT_TRUE(request.options == expected);
   EXPECT_TRUE(request.module == std::string(1 << 20, 'x'));
+}
+
+TEST(Fetch, ManyMissesTakeTurnsAndHoldUpNoHit) {
+  Host host;
+  reply_with_sample(host);
+  store_in_cache(host, "old");
+  host.hold_courier(true);
+  std::vector<perch_module*> modules;
+  for (std::size_t i = 0; i < most_couriers + 5; ++i) {
+    host.submit("new " + std::to_string(i));
+    modules.push_back(host.module);
+  }
+  const auto couriers = [&] { return read_file(host.cache.path() + "/couriers").value_or("").size(); };
+  ASSERT_TRUE(eventually([&] { return couriers() >= most_couriers; }));
+  host.submit("old");
+  EXPECT_EQ(perch_wait(host.module, 10000), PERCH_OK);
+  std::this_thread::sleep_for(100ms);
+  EXPECT_EQ(couriers(), most_couriers);
+
+  host.hold_courier(false);
+  for (perch_module* module : modules)
+    EXPECT_EQ(perch_wait(module, 10000), PERCH_OK);
+  EXPECT_EQ(couriers(), modules.size());
 }
 
 TEST(Fetch, AHitStartsNoCourier) {

@@ -67,7 +67,13 @@ TEST(Guest, AStickyErrorRetiresTheDevice) {
 }
 
 TEST(Guest, AHostThatResetsTheContextRetiresTheDevice) {
-  EXPECT_EQ(routes(region_in(Json::parse(run("context_reset")), "scale")), "cuda: 1, device lost: 2");
+  for (const char* afterwards : {"", "pin"})
+    EXPECT_EQ(routes(region_in(Json::parse(run("context_reset", afterwards)), "scale")),
+              "cuda: 1, device lost: 2");
+}
+
+TEST(Guest, ALimitOnFileSizesRaisesNoSignal) {
+  run("file_size_limit", TemporaryFolder::create().value().path());
 }
 
 TEST(Guest, ARequestOutlivesAHostThatExitsAtOnce) {

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -62,15 +63,35 @@ void sticky_error(const std::string&) {
   std::fputs(host.report().c_str(), stdout);
 }
 
-void context_reset(const std::string&) {
+void context_reset(const std::string& afterwards) {
   Host host;
   host.load();
   require(host.scales_right(100), "the first call");
   void* context = nullptr; // Dropping the last reference destroys everything in it, as a reset does.
   symbol_in<int(int)>(PERCH_SIMULATOR, "cuDevicePrimaryCtxRelease_v2")(0);
   symbol_in<int(void**, int)>(PERCH_SIMULATOR, "cuDevicePrimaryCtxRetain")(&context, 0);
+  if (afterwards == "pin") { // Enough to fill the holes that libperch's pinned memory has left.
+    symbol_in<int(void*)>(PERCH_SIMULATOR, "cuCtxPushCurrent_v2")(context);
+    for (int i = 0; i < 256; ++i) {
+      void* pinned = nullptr;
+      require(symbol_in<int(void**, std::size_t, unsigned)>(PERCH_SIMULATOR, "cuMemHostAlloc")(&pinned, 16,
+                                                                                               0) == 0,
+              "pinning");
+      std::memset(pinned, 0, 16);
+    }
+  }
   require(host.scales_right(100) && host.scales_right(100) && simulated("violations") == 0, "later calls");
   std::fputs(host.report().c_str(), stdout);
+}
+
+/// Like `ulimit -f`. Writing past it raises SIGXFSZ, which ends a process.
+void file_size_limit(const std::string& folder) {
+  Host host(Settings{{"report", folder + "/report.json"}});
+  const rlimit limit{10, 10};
+  require(setrlimit(RLIMIT_FSIZE, &limit) == 0, "the limit");
+  require(host.try_load(artifact()) == PERCH_UNAVAILABLE && std::strstr(perch_last_error(), "too large"),
+          "loading");
+  require(perch_write_report(host.client) == PERCH_SYSTEM_ERROR, "the report");
 }
 
 void small_calls(const std::string&) {
@@ -264,6 +285,7 @@ int main(int argc, char** argv) {
       {"run_everything", run_everything},
       {"sticky_error", sticky_error},
       {"context_reset", context_reset},
+      {"file_size_limit", file_size_limit},
       {"small_calls", small_calls},
       {"background_start", background_start},
       {"exit_inside_driver", exit_inside_driver},
