@@ -1,4 +1,5 @@
 // Fork, exit and driver faults, each in a process of its own. parts/scenarios.cpp has the hosts.
+#include "client/cuda/device.h"
 #include "proto/request.h"
 #include "support/environment.h"
 #include "support/process.h"
@@ -67,9 +68,17 @@ TEST(Guest, AStickyErrorRetiresTheDevice) {
 }
 
 TEST(Guest, AHostThatResetsTheContextRetiresTheDevice) {
-  for (const char* afterwards : {"", "pin"})
-    EXPECT_EQ(routes(region_in(Json::parse(run("context_reset", afterwards)), "scale")),
-              "cuda: 1, device lost: 2");
+  EXPECT_EQ(routes(region_in(Json::parse(run("context_reset")), "scale")), "cuda: 1, device lost: 2");
+}
+
+// After a reset the driver may pin the same address again, for the host, and then knows it as before.
+TEST(Guest, AResetIsSeenWhenTheCanaryHoldsAnothersData) {
+  cuda::Device device{.library = PERCH_SIMULATOR};
+  ASSERT_TRUE(cuda::start(device));
+  EXPECT_TRUE(cuda::enter_context(device));
+  *static_cast<char*>(device.canary) = 0;
+  EXPECT_FALSE(cuda::enter_context(device));
+  EXPECT_EQ(cuda::known_obstacle(device), Fallback::device_lost);
 }
 
 TEST(Guest, ALimitOnFileSizesRaisesNoSignal) {

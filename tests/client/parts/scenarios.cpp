@@ -63,23 +63,13 @@ void sticky_error(const std::string&) {
   std::fputs(host.report().c_str(), stdout);
 }
 
-void context_reset(const std::string& afterwards) {
+void context_reset(const std::string&) {
   Host host;
   host.load();
   require(host.scales_right(100), "the first call");
   void* context = nullptr; // Dropping the last reference destroys everything in it, as a reset does.
   symbol_in<int(int)>(PERCH_SIMULATOR, "cuDevicePrimaryCtxRelease_v2")(0);
   symbol_in<int(void**, int)>(PERCH_SIMULATOR, "cuDevicePrimaryCtxRetain")(&context, 0);
-  if (afterwards == "pin") { // Enough to fill the holes that libperch's pinned memory has left.
-    symbol_in<int(void*)>(PERCH_SIMULATOR, "cuCtxPushCurrent_v2")(context);
-    for (int i = 0; i < 256; ++i) {
-      void* pinned = nullptr;
-      require(symbol_in<int(void**, std::size_t, unsigned)>(PERCH_SIMULATOR, "cuMemHostAlloc")(&pinned, 16,
-                                                                                               0) == 0,
-              "pinning");
-      std::memset(pinned, 0, 16);
-    }
-  }
   require(host.scales_right(100) && host.scales_right(100) && simulated("violations") == 0, "later calls");
   std::fputs(host.report().c_str(), stdout);
 }
