@@ -38,10 +38,10 @@ struct Span {
 /// One dimension of an array. The spans of all dimensions make three boxes; a box is empty if any of its
 /// counts is zero. `sent` and `written` lie inside `held`.
 struct Dimension {
-  std::int64_t host_stride;   // Bytes between neighbours in the caller's memory; any value if held.count <= 1.
-  Span held;                  // Every element that the nest may touch.
-  Span sent;                  // Elements whose value before the call may be read.
-  Span written;               // Elements that come back: all of them, or those that the mask marks.
+  std::int64_t host_stride; // Bytes between neighbours in the caller's memory; any value if held.count <= 1.
+  Span held;                // Every element that the nest may touch.
+  Span sent;                // Elements whose value before the call may be read.
+  Span written;             // Elements that come back: all of them, or those that the mask marks.
   std::int64_t device_stride; // Set by begin, in elements. Always 1 for the last dimension.
 };
 

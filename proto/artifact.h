@@ -43,8 +43,8 @@ struct ArrayInfo {
   std::vector<FloatField> float_fields;
   std::uint32_t rank = 1; // At least 1.
   std::uint32_t element_size = 1;
-  std::uint32_t alignment = 1; // A power of two, at most 16.
-  bool masked = false;         // Only the elements that the mask marks are written back.
+  std::uint32_t alignment = 1;  // A power of two, at most 16.
+  bool masked = false;          // Only the elements that the mask marks are written back.
   bool sent_is_touched = false; // The original touches all of the sent box, so reading it cannot fault.
   bool operator==(const ArrayInfo&) const = default;
 };
@@ -52,7 +52,7 @@ struct ArrayInfo {
 /// A kernel's launch configuration.
 struct KernelInfo {
   std::string name;
-  std::uint32_t dimensions = 0; // How many of x, y and z are parallel. 0 is a single thread.
+  std::uint32_t dimensions = 0;                // How many of x, y and z are parallel. 0 is a single thread.
   std::array<std::uint32_t, 3> block{1, 1, 1}; // The shape for large extents. Its product is the limit.
   std::uint32_t parameters = 0;                // Each is 64 bits.
   bool operator==(const KernelInfo&) const = default;

@@ -19,8 +19,12 @@
 
 #include <llvm/Analysis/RegionInfo.h>
 
+#include <chrono>
+
 namespace perch::compiler {
 namespace {
+
+constexpr std::chrono::seconds nest_time{60};
 
 Result<> check_request(const llvm::Module& module, const CompileOptions& options) {
   if (!llvm::is_contained({"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}, options.cpu_level))
@@ -77,6 +81,7 @@ private:
       show("detect",
            [&] { return function.getName().str() + ": " + candidate->region->getNameStr() + "\n"; });
       try {
+        check_time();
         offload(function, lift(*candidate, detector.model(*candidate)));
         detector.replaced(*candidate);
       } catch (const Decline& why) {
@@ -88,6 +93,14 @@ private:
       }
     }
     return artifact_.regions.size() > before;
+  }
+
+  /// A module with many hard nests keeps those that were done in time, where perchd's limit would lose all.
+  void check_time() const {
+    if (std::chrono::steady_clock::now() - start_ > nest_time)
+      throw Decline("time", "the module's earlier nests used up the time for compiling",
+                    "submit the function in a smaller module, or name it as an entry point")
+          .finally();
   }
 
   void offload(const llvm::Function& function, Lifted lifted) {
@@ -120,8 +133,12 @@ private:
     artifact_.regions.push_back(std::move(region));
   }
 
-  void show(std::string_view stage, llvm::function_ref<std::string()> result) const {
-    if (stage == dump_)
+  void show(std::string_view stage, llvm::function_ref<std::string()> result) {
+    auto now = std::chrono::steady_clock::now();
+    if (dump_ == dump_times)
+      llvm::errs() << stage << " " << (now - std::exchange(previous_, now)) / std::chrono::milliseconds(1)
+                   << " ms\n";
+    else if (dump_ == stage)
       llvm::errs() << result();
   }
 
@@ -130,6 +147,8 @@ private:
   PtxBackEnd back_end_;
   Remarks remarks_;
   Artifact artifact_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point previous_ = start_;
 };
 
 } // namespace

@@ -10,6 +10,9 @@ namespace perch::compiler {
 inline constexpr std::array<std::string_view, 9> stage_names = {
     "read", "normalise", "detect", "lift", "analyse", "schedule", "map", "emit", "package"};
 
+/// In place of a stage's name: how long each stage takes.
+inline constexpr std::string_view dump_times = "times";
+
 /// A failure means that the request is at fault. A fault of Perch's or the machine's is an exception.
 /// The result of the stage named by `dump` goes to standard error.
 Result<Artifact> compile(std::string_view module, const Target& target, std::string_view dump = {});

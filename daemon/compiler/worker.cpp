@@ -72,8 +72,9 @@ int run(int argc, char** argv) {
   app.add_option("--gpu-arch", options.gpu_arch, "The GPU target");
   app.add_flag("--force", options.force, "Keep nests that are too small to gain");
   app.add_flag("--exact-math", options.exact_math, "Keep floating-point results bit for bit");
-  app.add_option("--dump", dump, "Print a stage's result")
-      ->check(CLI::IsMember(std::vector<std::string>(stage_names.begin(), stage_names.end())));
+  std::vector<std::string> dumps(stage_names.begin(), stage_names.end());
+  dumps.emplace_back(dump_times);
+  app.add_option("--dump", dump, "Print a stage's result, or each stage's time")->check(CLI::IsMember(dumps));
   app.add_option("-o", output, "Write the artifact here");
   app.add_option("MODULE", module, "Bitcode or text")->excludes(serve_flag);
   CLI11_PARSE(app, argc, argv);

@@ -5,7 +5,38 @@
 namespace perch::compiler {
 namespace {
 
-constexpr unsigned long analysis_quota = 20'000'000;
+constexpr unsigned long analysis_quota = 3'000'000;
+constexpr unsigned long exact_quota = 500'000;
+
+struct Accesses {
+  isl::union_map reads;
+  isl::union_map writes;
+  isl::union_map kills; // The certain writes.
+};
+
+/// A certain write hides all that came before it. The order with those follows by transitivity.
+Dependences direct_dependences(const Nest& nest, const Accesses& accesses) {
+  auto sources_of = [&](const isl::union_map& sinks, const isl::union_map& sources) {
+    return isl::union_access_info(sinks)
+        .set_may_source(sources)
+        .set_kill(accesses.kills)
+        .set_schedule(nest.source_order)
+        .compute_flow();
+  };
+  isl::union_flow flow = sources_of(accesses.reads, accesses.writes);
+  isl::union_flow overwrites = sources_of(accesses.writes, accesses.reads.unite(accesses.writes));
+  isl::union_map order = flow.may_dependence().unite(overwrites.may_dependence());
+  return {checked(order.coalesce()), checked(flow.may_no_source().coalesce())};
+}
+
+/// Orders every two accesses to one element of which one writes. That allows the same schedules, and needs no
+/// integer programming, but it cannot tell that an array is written before it is read.
+Dependences all_conflicts(const Nest& nest, const Accesses& accesses) {
+  isl::union_map conflicts = accesses.writes.apply_range(accesses.reads.unite(accesses.writes).reverse());
+  isl::union_map times = nest.source_order.map();
+  isl::union_map before = isl::manage(isl_union_map_lex_lt_union_map(times.copy(), times.copy()));
+  return {checked(conflicts.unite(conflicts.reverse()).intersect(before).coalesce()), accesses.reads};
+}
 
 } // namespace
 
@@ -22,22 +53,18 @@ Dependences analyse(Nest& nest) {
   set_quota(nest.isl.get(), analysis_quota);
   expand_scalars(nest);
 
-  isl::union_map reads = accesses_where(nest, [](const Access& a) { return !a.writes; });
-  isl::union_map writes = accesses_where(nest, [](const Access& a) { return a.writes; });
-  isl::union_map kills = accesses_where(nest, [](const Access& a) { return a.writes && a.certain; });
-  // A certain write hides all that came before it. The order with those follows by transitivity.
-  auto sources_of = [&](const isl::union_map& sinks, const isl::union_map& sources) {
-    return isl::union_access_info(sinks)
-        .set_may_source(sources)
-        .set_kill(kills)
-        .set_schedule(nest.source_order)
-        .compute_flow();
-  };
-  isl::union_flow flow = sources_of(reads, writes);
-  isl::union_flow overwrites = sources_of(writes, reads.unite(writes));
-  isl::union_map order = flow.may_dependence().unite(overwrites.may_dependence());
-  return {checked(order.intersect_params(nest.context).gist_params(nest.context).coalesce()),
-          checked(flow.may_no_source().coalesce())};
+  Dependences all{isl::union_map::empty(nest.isl.get()), isl::union_map::empty(nest.isl.get())};
+  for (unsigned array = 0; array < nest.arrays.size(); ++array) {
+    Accesses accesses{
+        accesses_where(nest, [&](const Access& a) { return a.array == array && !a.writes; }),
+        accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes; }),
+        accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes && a.certain; })};
+    auto direct =
+        within_quota(nest.isl.get(), exact_quota, [&] { return direct_dependences(nest, accesses); });
+    Dependences own = direct ? *direct : all_conflicts(nest, accesses);
+    all = {checked(all.order.unite(own.order)), checked(all.live_in.unite(own.live_in))};
+  }
+  return all;
 }
 
 } // namespace perch::compiler

@@ -9,6 +9,7 @@
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <polly/ScopBuilder.h>
 #include <polly/ScopDetection.h>
@@ -29,9 +30,23 @@ void configure_polly() {
   set_llvm_option("polly-ignore-aliasing", "true");
   // Polly would otherwise bet that a conditional call never runs, and lose the nests around it when it does.
   set_llvm_option("polly-allow-error-blocks", "false");
+  // Lifting models the subscripts that have run-time sizes in them.
+  set_llvm_option("polly-allow-nonaffine", "true");
   set_llvm_option("polly-analyze-read-only-scalars", "false");
   set_llvm_option("polly-detect-reductions", "false");
   set_llvm_option("polly-on-isl-error-abort", "false");
+}
+
+/// With this, Polly accepts a bound that is the difference of two pointers, as in a std::vector.
+struct NothingAliases : AAResultBase {
+  static AliasResult alias(const MemoryLocation&, const MemoryLocation&, AAQueryInfo&, const Instruction*) {
+    return AliasResult::NoAlias;
+  }
+};
+
+bool may_wrap_from_zero(const SCEVAddRecExpr& counter) {
+  return counter.isAffine() && counter.getStart()->isZero() && isa<SCEVConstant>(counter.getOperand(1)) &&
+         !counter.hasNoSignedWrap();
 }
 
 } // namespace
@@ -42,6 +57,7 @@ struct Detector::Analyses {
         library_impl(function.getParent()->getTargetTriple()), library(library_impl, &function),
         aliases(library), evolution(function, library, assumptions, dominators, loops), remarks(&function),
         detection(dominators, evolution, loops, regions, aliases, remarks) {
+    aliases.addAAResult(nothing_aliases);
     frontier.analyze(dominators);
     regions.recalculate(function, &dominators, &post_dominators, &frontier);
     polly::PollyInvariantLoadHoisting = true;
@@ -49,9 +65,19 @@ struct Detector::Analyses {
   }
 
   Candidate candidate(const Region* region) {
-    Candidate found{const_cast<Region*>(region), {}};
+    Candidate found{const_cast<Region*>(region)};
     copy_if(loops.getLoopsInPreorder(), std::back_inserter(found.loops),
             [&](const Loop* loop) { return region->contains(loop); });
+    for (BasicBlock* block : found.region->blocks())
+      for (Instruction& instruction : *block)
+        if (evolution.isSCEVable(instruction.getType()))
+          SCEVExprContains(evolution.getSCEV(&instruction), [&](const SCEV* part) {
+            if (const auto* counter = dyn_cast<SCEVAddRecExpr>(part);
+                counter && may_wrap_from_zero(*counter) && region->contains(counter->getLoop()) &&
+                !is_contained(found.unproven, counter))
+              found.unproven.push_back(counter);
+            return false;
+          });
     return found;
   }
 
@@ -63,6 +89,7 @@ struct Detector::Analyses {
   AssumptionCache assumptions;
   TargetLibraryInfoImpl library_impl;
   TargetLibraryInfo library;
+  NothingAliases nothing_aliases;
   AAResults aliases;
   ScalarEvolution evolution;
   OptimizationRemarkEmitter remarks;
@@ -117,6 +144,8 @@ polly::Scop& Detector::model(const Candidate& candidate) {
     throw Decline("control flow", "the loop's control flow is not that of a counted loop");
   // Hoisting adds assumptions, so it is on only where a bound or an address needs it.
   polly::PollyInvariantLoadHoisting = !a.detection.getDetectionContext(candidate.region)->RequiredILS.empty();
+  // Detection delinearises so that it finds the loads of sizes. The model must stay flat.
+  SaveAndRestore flat(polly::PollyDelinearize, false);
   a.scop = polly::ScopBuilder(candidate.region, a.assumptions, a.aliases, function_.getDataLayout(),
                               a.dominators, a.loops, a.detection, a.evolution, a.remarks)
                .getScop();

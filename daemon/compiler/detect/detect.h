@@ -11,6 +11,7 @@
 namespace llvm {
 class BasicBlock;
 class Region;
+class SCEVAddRecExpr;
 } // namespace llvm
 
 namespace polly {
@@ -23,6 +24,10 @@ namespace perch::compiler {
 struct Candidate {
   llvm::Region* region = nullptr;
   std::vector<llvm::Loop*> loops; // All that it holds, in preorder.
+
+  /// The recurrences {0, +, step} that may wrap. Polly models {start, +, step} through that same object, and
+  /// gives it the other's no-wrap flag, so these are noted before it runs.
+  std::vector<const llvm::SCEVAddRecExpr*> unproven;
 };
 
 /// Hands out one function's candidates, one at a time, because each may change the function.

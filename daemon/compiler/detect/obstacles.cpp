@@ -27,6 +27,12 @@ Decline unmovable(const std::string& what) {
   return {"function", "the function " + what, "move the loops into a function of their own"};
 }
 
+/// Which registers those go in depends on the CPU that each side was compiled for.
+bool passes_wide_vector(const FunctionType& type) {
+  return any_of(type.subtypes(),
+                [](const Type* part) { return part->getPrimitiveSizeInBits().getKnownMinValue() > 128; });
+}
+
 std::optional<Decline> obstacle_in(const Instruction& instruction) {
   const auto* call = dyn_cast<CallBase>(&instruction);
   if (call && call->isInlineAsm())
@@ -35,6 +41,8 @@ std::optional<Decline> obstacle_in(const Instruction& instruction) {
     return unmovable("calls setjmp or vfork");
   if (call && (call->isMustTailCall() || call->hasOperandBundlesOtherThan({})) && !isa<AssumeInst>(call))
     return unmovable("makes a call with special stack or runtime rules");
+  if (call && !isa<IntrinsicInst>(call) && passes_wide_vector(*call->getFunctionType()))
+    return unmovable("passes a vector that is wider than 128 bits");
   for (const Value* operand : instruction.operands()) {
     if (const GlobalValue* global = find_global(operand, [](auto& g) { return g.isThreadLocal(); }))
       return unmovable("uses the thread-local variable " + demangle(global->getName()));
@@ -65,8 +73,7 @@ std::optional<Decline> explain(polly::RejectReasonKind kind) {
   switch (kind) {
   case NonAffineAccess:
   case DifferentElementSize:
-    return Decline("subscript", "a subscript depends on data, or is not affine in the loop counters",
-                   "index with sums of counters times sizes, and use signed or 64-bit counters");
+    return subscript_obstacle();
   case NoBasePtr:
   case UndefBasePtr:
   case VariantBasePtr:
@@ -107,6 +114,8 @@ std::optional<Decline> explain(polly::RejectReasonKind kind) {
 std::optional<Decline> obstacle_in(const Function& function) {
   if (function.isVarArg())
     return unmovable("takes a variable number of arguments");
+  if (passes_wide_vector(*function.getFunctionType()))
+    return unmovable("passes a vector that is wider than 128 bits");
   if (function.hasFnAttribute(Attribute::StrictFP))
     return Decline("function", "the function may read or change the floating-point environment",
                    "compile it without FENV_ACCESS and -frounding-math");
@@ -121,6 +130,11 @@ std::optional<Decline> obstacle_in(const Function& function) {
     if (auto obstacle = obstacle_in(instruction))
       return obstacle;
   return std::nullopt;
+}
+
+Decline subscript_obstacle() {
+  return {"subscript", "a subscript depends on data, or is not affine in the loop counters",
+          "index with sums of counters times sizes, and use signed or 64-bit counters"};
 }
 
 Decline obstacle_in(const Loop& loop, const polly::ScopDetection& detection) {

@@ -9,7 +9,7 @@
 namespace perch::compiler {
 namespace {
 
-constexpr unsigned long emit_quota = 40'000'000;
+constexpr unsigned long emit_quota = 5'000'000;
 
 } // namespace
 

@@ -84,7 +84,7 @@ private:
   }
 
   double magnitude(unsigned dimension) const {
-    auto [least, greatest] = range_of(kernel_.points.intersect_params(nest_.context), dimension);
+    auto [least, greatest] = range_of(nest_, kernel_.points, dimension);
     return std::min(std::max(std::abs(least), std::abs(greatest)), longest_count);
   }
 

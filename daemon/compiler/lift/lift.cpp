@@ -1,5 +1,6 @@
 #include "daemon/compiler/lift/lift.h"
 
+#include "daemon/compiler/lift/assumptions.h"
 #include "daemon/compiler/lift/lifter.h"
 #include "daemon/compiler/nest/passes.h"
 
@@ -10,37 +11,13 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-constexpr unsigned long lift_quota = 10'000'000;
-constexpr unsigned most_subtracted_pieces = 12; // Subtraction is exponential in these.
+constexpr unsigned long lift_quota = 3'000'000;
 
 std::unique_ptr<Module> module_like(const Module& source, StringRef name) {
   auto module = std::make_unique<Module>(name, source.getContext());
   module->setTargetTriple(source.getTargetTriple());
   module->setDataLayout(source.getDataLayout());
   return module;
-}
-
-void exclude(Nest& nest, const isl::set& parameters) {
-  isl::set ranges = parameter_ranges(nest);
-  nest.excluded = checked(nest.excluded.unite(parameters.intersect(ranges).gist(ranges)).coalesce());
-  isl::set allowed = nest.required.intersect(ranges);
-  if (count(nest.excluded.n_basic_set()) <= most_subtracted_pieces)
-    allowed = allowed.subtract(nest.excluded);
-  if (holds(allowed.is_empty()))
-    throw Decline("model", "the nest's subscripts wrap or leave their rows",
-                  "use signed or 64-bit counters, and one shape for each array");
-  nest.context = checked(isl::set(allowed.coalesce().remove_divs().simple_hull()).intersect(ranges));
-}
-
-void lift_assumptions(Lifter& lifter) {
-  Nest& nest = lifter.nest;
-  isl::set ranges = parameter_ranges(nest);
-  // Polly's model is simplified by what it knows as well as by what it assumes, so the guard checks both.
-  isl::set required =
-      lifter.adopt(lifter.scop.getContext()).intersect(lifter.adopt(lifter.scop.getAssumedContext()));
-  nest.required = checked(required.intersect(ranges).coalesce().gist(ranges));
-  nest.excluded = isl::set::empty(ranges.space());
-  exclude(nest, lifter.adopt(lifter.scop.getInvalidContext()));
 }
 
 void collect_in_order(const isl::schedule_node& node, std::vector<polly::ScopStmt*>& statements) {
@@ -115,6 +92,7 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
   auto& [nest, site] = lifted;
   const Module& module = *scop.getFunction().getParent();
   nest.isl = scop.getSharedIslCtx();
+  nest.watchdog = std::make_unique<Watchdog>(nest.isl);
   nest.code = module_like(module, "statements");
   set_quota(nest.isl.get(), lift_quota);
 
@@ -127,15 +105,17 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
 
   {
     Lifter lifter(scop, nest, site);
-    lift_assumptions(lifter);
+    lift_assumptions(lifter, candidate);
     lifter.lift_results();
     lift_statements(lifter, candidate);
     lifter.lift_early_loads();
     nest.inputs = lifter.binder.finish();
     check_effects(nest);
+    drop_large_constraints(nest);
     recover_dimensions(nest, lifter.declared_rows);
   }
   exclude(nest, out_of_row(nest));
+  drop_large_constraints(nest);
   nest.source_order = source_order(nest.statements, 0);
   verify_generated(*nest.code);
   return lifted;

@@ -1,5 +1,6 @@
 #include "daemon/compiler/lift/lifter.h"
 
+#include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/lift/names.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -31,7 +32,8 @@ bool is_used_afterwards(const Instruction& instruction, const polly::Scop& scop)
 } // namespace
 
 Lifter::Lifter(polly::Scop& scop, Nest& nest, Site& site)
-    : scop(scop), nest(nest), site(site), binder(scop, site), polly_parameters_(scop.getFullParamSpace()) {
+    : scop(scop), nest(nest), site(site), binder(scop, site), delinearised(delinearise(scop)),
+      polly_parameters_(scop.getFullParamSpace()) {
   for (unsigned p = 0, size = count(polly_parameters_.dim(isl::dim::param)); p < size; ++p) {
     const auto* parameter = static_cast<const SCEV*>(polly_parameters_.dim_id(isl::dim::param, p).user());
     nest.parameters.push_back(
@@ -90,11 +92,14 @@ unsigned Lifter::array(const polly::ScopArrayInfo& info) {
 
   if (base->getType()->getPointerAddressSpace() != 0)
     throw Decline("type", "the nest reaches memory through a segment or another address space");
+  Delinearised::Shape shape = delinearised.shapes.lookup(&info);
   Array array{.element_size = static_cast<unsigned>(info.getElemSizeInBytes()),
-              .address = binder.input(binder.value(base)),
-              .rank = info.getNumberOfDimensions()};
-  for (unsigned d = 1; d < array.rank; ++d)
-    array.rows.push_back(adopt(info.getDimensionSizePw(d)));
+              .address = binder.input(shape.origin ? binder.value(shape.origin) : binder.value(base)),
+              .rank = static_cast<unsigned>(shape.rows.size() + 1)};
+  if (info.getNumberOfDimensions() != 1)
+    throw subscript_obstacle();
+  for (const isl::pw_aff& row : shape.rows)
+    array.rows.push_back(adopt(row));
   return arrays_[&info] = add_array(array, base);
 }
 

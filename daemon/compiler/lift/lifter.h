@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/compiler/lift/binder.h"
+#include "daemon/compiler/lift/delinearise.h"
 #include "daemon/compiler/lift/shapes.h"
 #include "daemon/compiler/nest/nest.h"
 
@@ -31,6 +32,7 @@ public:
   Nest& nest;
   Site& site;
   Binder binder;
+  Delinearised delinearised;
   DeclaredRows declared_rows;
 
 private:

@@ -2,8 +2,10 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/Operator.h>
+#include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 namespace perch::compiler {
 namespace {
@@ -12,9 +14,15 @@ namespace {
 // windows, as in a[2 * i + j].
 constexpr long evident_row = 32;
 
-/// The first subscript of an access, as a sum of terms.
+// a[4 * i + j] is taken to have rows if it is written to. Smaller factors are as often interleaved values.
+constexpr std::uint64_t shortest_written_row = 4;
+
+constexpr unsigned long raggedness_quota = 20'000;
+
+/// One piece of the first subscript of an access.
 struct Subscript {
   Access* access;
+  isl::set where;
   isl::aff value;
 };
 
@@ -34,23 +42,21 @@ std::vector<Term> terms_of(const isl::aff& value) {
   return terms;
 }
 
-/// Nothing unless every access has one plain expression.
+/// Nothing if one of them is not a sum of whole multiples.
 std::optional<std::vector<Subscript>> first_subscripts(Nest& nest, unsigned array) {
   std::vector<Subscript> subscripts;
   for (Statement& statement : nest.statements)
     for (Access& access : statement.accesses) {
-      if (access.array != array)
-        continue;
-      isl::aff value;
-      access.subscripts.front().foreach_piece([&](const isl::set&, const isl::aff& piece) {
-        value = piece;
+      auto add = [&](const isl::set& where, const isl::aff& value) {
+        subscripts.push_back({&access, where, value});
         return isl::stat::ok();
-      });
-      if (count(access.subscripts.front().n_piece()) != 1 || !holds(value.denominator_val().is_one()))
-        return std::nullopt;
-      subscripts.push_back({&access, value});
+      };
+      if (access.array == array && access.subscripts.front().foreach_piece(add).is_error())
+        decline_as_too_complex();
     }
-  return subscripts;
+  if (all_of(subscripts, [](const Subscript& s) { return holds(s.value.denominator_val().is_one()); }))
+    return subscripts;
+  return std::nullopt;
 }
 
 long nearest_quotient(long value, long row) {
@@ -78,7 +84,8 @@ std::pair<isl::aff, isl::aff> split(const Subscript& subscript, long row, const 
 
   long constant = checked(inner.constant_val()).num_si();
   long rows = nearest_quotient(constant, row);
-  isl::val least = subscript.access->instances.intersect_params(context).min_val(inner);
+  isl::val least =
+      subscript.where.intersect(subscript.access->instances).intersect_params(context).min_val(inner);
   if (holds(least.is_int()) && std::abs(least.num_si() - constant) < row)
     rows = divideFloorSigned(least.num_si(), row);
   return {outer.add_constant(rows), inner.add_constant(-rows * row)};
@@ -96,6 +103,25 @@ bool has_several_points(const isl::set& set) {
   return !holds(isl::map::from_range(set).is_single_valued());
 }
 
+/// True for tiles, as in a[8 * t + i] with 8 * t + i < n: the elements are one run, but as rows the last is
+/// short, and their box would reach past the end of the array.
+bool makes_ragged(const Nest& nest, const std::vector<Subscript>& subscripts,
+                  ArrayRef<std::pair<isl::aff, isl::aff>> parts) {
+  auto ragged = [&] {
+    isl::set run = isl::set::empty(nest.context.space().add_unnamed_tuple(1));
+    isl::set rows = isl::set::empty(nest.context.space().add_unnamed_tuple(2));
+    for (auto [subscript, part] : zip_equal(subscripts, parts)) {
+      isl::set instances =
+          subscript.access->instances.intersect(subscript.where).intersect_params(nest.context);
+      run = run.unite(instances.apply(subscript.value.as_map()));
+      rows = rows.unite(instances.apply(part.first.as_map().flat_range_product(part.second.as_map())));
+    }
+    return !holds(box_around(rows.coalesce()).is_subset(rows)) &&
+           holds(box_around(run.coalesce()).is_subset(run));
+  };
+  return within_quota(nest.isl.get(), raggedness_quota, ragged).value_or(false);
+}
+
 /// Splits the first dimension into rows. If the subscripts cannot be proved to stay within them, the guard
 /// checks it; that needs a `likely` row, and an assumption that leaves the loops something to do.
 bool try_row(Nest& nest, unsigned index, const std::vector<Subscript>& subscripts, long row, bool likely) {
@@ -105,8 +131,9 @@ bool try_row(Nest& nest, unsigned index, const std::vector<Subscript>& subscript
   for (const Subscript& subscript : subscripts) {
     const Access& access = *subscript.access;
     parts.push_back(split(subscript, row, nest.context));
-    isl::set outside = leaves_row(parts.back().second, array.rank == 1 ? access.width : 1,
-                                  constant_on(access.instances.space(), row), access.instances);
+    isl::set outside =
+        leaves_row(parts.back().second, array.rank == 1 ? access.width : 1,
+                   constant_on(access.instances.space(), row), access.instances.intersect(subscript.where));
     if (holds(outside.is_disjoint(allowed)))
       continue;
     if (!likely)
@@ -121,10 +148,21 @@ bool try_row(Nest& nest, unsigned index, const std::vector<Subscript>& subscript
       return false;
   }
 
+  if (holds(allowed.is_equal(nest.context)) && makes_ragged(nest, subscripts, parts))
+    return false;
+
+  const Access* previous = nullptr;
   for (auto [subscript, part] : zip_equal(subscripts, parts)) {
     std::vector<isl::pw_aff>& list = subscript.access->subscripts;
-    list.front() = part.second;
-    list.insert(list.begin(), part.first);
+    isl::pw_aff outer = isl::pw_aff(part.first).intersect_domain(subscript.where);
+    isl::pw_aff inner = isl::pw_aff(part.second).intersect_domain(subscript.where);
+    if (std::exchange(previous, subscript.access) != subscript.access) {
+      list.front() = inner;
+      list.insert(list.begin(), outer);
+    } else {
+      list[0] = list[0].union_add(outer).coalesce();
+      list[1] = list[1].union_add(inner).coalesce();
+    }
   }
   array.rows.insert(array.rows.begin(), constant_on(nest.context.space(), row));
   ++array.rank;
@@ -158,9 +196,30 @@ bool recover_dimension(Nest& nest, unsigned array, const std::set<long>& declare
   });
 }
 
+/// Finds the rows in an index such as (i * 9 + j) * 15 + k, whose unit is `stride` bytes.
+void note_factors(const Value* index, long stride, std::set<long>& rows, unsigned depth = 0) {
+  constexpr unsigned deepest = 12;
+  const auto* operation = dyn_cast<Instruction>(index);
+  if (!isa_and_present<BinaryOperator, CastInst>(operation) || depth > deepest || stride > INT32_MAX)
+    return;
+  std::uint64_t factor = 1;
+  if (match(operation, m_Shl(m_Value(), m_ConstantInt(factor))))
+    factor = factor < 31 ? 1ULL << factor : 0;
+  else if (!match(operation, m_c_Mul(m_Value(), m_ConstantInt(factor))) && isa<BinaryOperator>(operation) &&
+           !match(operation, m_AddLike(m_Value(), m_Value())) && operation->getOpcode() != Instruction::Sub)
+    return;
+  if (factor == 0 || factor > INT32_MAX)
+    return;
+  stride *= static_cast<long>(factor);
+  if (factor >= shortest_written_row)
+    rows.insert(stride);
+  for (const Value* operand : operation->operands())
+    note_factors(operand, stride, rows, depth + 1);
+}
+
 } // namespace
 
-void note_declared_rows(const Value& address, const DataLayout& layout, std::set<long>& rows) {
+void note_declared_rows(const Value& address, const DataLayout& layout, bool written, std::set<long>& rows) {
   std::set<long> found;
   for (const auto* step = dyn_cast<GEPOperator>(&address); step;
        step = dyn_cast<GEPOperator>(step->getPointerOperand())) {
@@ -171,8 +230,11 @@ void note_declared_rows(const Value& address, const DataLayout& layout, std::set
     // Subscripts count from the base pointer, so rows that start at an odd offset from it are of no use.
     std::erase_if(found, [&](long row) { return offset.getSExtValue() % row != 0; });
     for (const auto& [index, stride] : strides)
-      if (stride.isStrictlyPositive())
+      if (stride.isStrictlyPositive()) {
         found.insert(stride.getSExtValue());
+        if (written)
+          note_factors(index, stride.getSExtValue(), found);
+      }
   }
   rows.merge(found);
 }

@@ -9,10 +9,11 @@
 
 namespace perch::compiler {
 
-/// For each array, the sizes in bytes of the rows and records that the source's types give it.
+/// For each array, the sizes in bytes of the rows and records that the source gives it.
 using DeclaredRows = std::map<unsigned, std::set<long>>;
 
-void note_declared_rows(const llvm::Value& address, const llvm::DataLayout& layout, std::set<long>& rows);
+void note_declared_rows(const llvm::Value& address, const llvm::DataLayout& layout, bool written,
+                        std::set<long>& rows);
 
 void recover_dimensions(Nest& nest, const DeclaredRows& declared);
 

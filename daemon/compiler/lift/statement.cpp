@@ -123,8 +123,7 @@ private:
     polly::MemoryAccess* source = source_.getArrayAccessOrNULLFor(&instruction);
     Type* type = getLoadStoreType(&instruction);
     const DataLayout& layout = instruction.getDataLayout();
-    if (!source || !source->isAffine() || layout.getTypeStoreSize(type) != layout.getTypeAllocSize(type) ||
-        type->isAggregateType())
+    if (!source || layout.getTypeStoreSize(type) != layout.getTypeAllocSize(type) || type->isAggregateType())
       throw Decline("type", "the nest loads or stores a type that has padding, such as long double");
 
     Access access{.array = lifter_.array(*source->getScopArrayInfo()),
@@ -133,13 +132,13 @@ private:
                   .type = type};
     const Array& array = lifter_.nest.arrays[access.array];
     access.width = layout.getTypeAllocSize(type) / array.element_size;
-    isl::map elements =
-        lifter_.adopt(source->getAccessRelation()).set_domain_tuple(statement_.domain.tuple_id());
+    isl::map elements = lifter_.delinearised.elements.lookup_or(&instruction, source->getAccessRelation());
+    elements = lifter_.adopt(elements).set_domain_tuple(statement_.domain.tuple_id());
     isl::pw_multi_aff first = elements.lexmin_pw_multi_aff();
     isl::set where = statement_.domain.intersect_params(lifter_.nest.context);
     for (unsigned d = 0; d < array.rank; ++d)
       access.subscripts.push_back(checked(first.at(static_cast<int>(d)).gist(where).coalesce()));
-    note_declared_rows(*getLoadStorePointerOperand(&instruction), layout,
+    note_declared_rows(*getLoadStorePointerOperand(&instruction), layout, access.writes,
                        lifter_.declared_rows[access.array]);
     return add_access(std::move(access));
   }

@@ -24,9 +24,8 @@ bool is_fixed_without(const isl::map& counter, unsigned first, unsigned dimensio
 
 LoopFate fate_in(const Nest& nest, const Kernel& kernel, const Statement& statement, unsigned depth) {
   isl::map value = isl::map::from_pw_aff(variable_on(statement.domain.space(), depth));
-  isl::map counter =
-      map_from(kernel.place, statement.domain)->reverse().apply_range(value).intersect_params(nest.context);
-  auto [least, greatest] = range_of(counter.range(), 0);
+  isl::map counter = map_from(kernel.place, statement.domain)->reverse().apply_range(value);
+  auto [least, greatest] = range_of(nest, statement.domain, depth);
   LoopFate fate{.trips = greatest - least + 1};
   if (fate.trips <= 1)
     return fate;

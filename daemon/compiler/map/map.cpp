@@ -8,7 +8,7 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-constexpr unsigned long mapping_quota = 20'000'000;
+constexpr unsigned long mapping_quota = 3'000'000;
 
 // A CPU is done with less than this before a single launch has started.
 constexpr double fewest_operations = 20'000;
@@ -16,10 +16,9 @@ constexpr double fewest_threads = 32;
 
 /// An upper bound on the points in some dimensions of a set, whatever the parameters are.
 double most_points(const Nest& nest, const isl::set& set, unsigned first) {
-  isl::set possible = set.intersect_params(nest.context);
   double points = 1;
   for (unsigned d = first; d < count(set.tuple_dim()); ++d) {
-    auto [least, greatest] = range_of(possible, d);
+    auto [least, greatest] = range_of(nest, set, d);
     points *= greatest - least + 1;
   }
   return points;

@@ -6,7 +6,7 @@ namespace perch::compiler {
 namespace {
 
 constexpr unsigned widest_alignment = 16;
-constexpr unsigned most_boxed_pieces = 16; // Past this, proving a set dense costs more than it saves.
+constexpr unsigned long proof_quota = 100'000; // For facts that only save time.
 
 /// True if every value still reaches the same reads when each thread keeps the scalar in a single cell.
 bool fits_register(const Nest& nest, const Plan& plan, unsigned array) {
@@ -22,11 +22,15 @@ bool fits_register(const Nest& nest, const Plan& plan, unsigned array) {
   return holds(folded.intersect_params(nest.context).is_equal(expanded.intersect_params(nest.context)));
 }
 
+/// A superset whose bounds are quick to find. Those of a union of lattices can take isl very long.
+isl::set relaxed(const isl::set& set) {
+  return checked(count(set.n_basic_set()) <= 2 ? set : set.remove_divs().coalesce());
+}
+
 /// True if `covering` has every element of the box around `set`.
 bool covers_box(const Nest& nest, const isl::set& covering, const isl::set& set) {
-  return count(set.n_basic_set()) <= most_boxed_pieces &&
-         count(covering.n_basic_set()) <= most_boxed_pieces &&
-         holds(box_around(set).intersect_params(nest.context).is_subset(covering));
+  auto covers = [&] { return holds(box_around(set).intersect_params(nest.context).is_subset(covering)); };
+  return within_quota(nest.isl.get(), proof_quota, covers).value_or(false);
 }
 
 ElementType element_type(const Type& type) {
@@ -78,7 +82,7 @@ unsigned alignment_of(const Nest& nest, const Access& access) {
 Placement place(const Nest& nest, const Dependences& dependences, const Plan& plan, unsigned index) {
   const Array& array = nest.arrays[index];
   isl::set nothing = isl::set::empty(array_space(nest, index));
-  Placement placement{.held = footprint(nest, index, [](const Access&) { return true; }),
+  Placement placement{.held = relaxed(footprint(nest, index, [](const Access&) { return true; })),
                       .sent = nothing,
                       .written = nothing};
   placement.info = {.role = array.role, .rank = array.rank, .element_size = array.element_size};
@@ -95,14 +99,17 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
   if (array.role == ArrayRole::scratch)
     return placement;
 
-  placement.sent = checked(dependences.live_in.range().extract_set(nothing.space()).coalesce());
+  placement.sent = relaxed(dependences.live_in.range().extract_set(nothing.space()).coalesce());
   placement.info.sent_is_touched =
       covers_box(nest, footprint(nest, index, [](const Access& a) { return a.certain; }), placement.sent);
   if (array.live_out) {
-    placement.written = footprint(nest, index, [](const Access& a) { return a.writes; });
+    placement.written = relaxed(footprint(nest, index, [](const Access& a) { return a.writes; }));
     isl::set certain = footprint(nest, index, [](const Access& a) { return a.writes && a.certain; });
     placement.info.masked = !covers_box(nest, certain, placement.written);
   }
+  for (const isl::set& part : {placement.sent, placement.written})
+    if (!holds(part.is_subset(placement.held)))
+      placement.held = placement.held.unite(part);
   return placement;
 }
 

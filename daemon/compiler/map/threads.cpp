@@ -51,10 +51,9 @@ std::vector<unsigned> choose_thread_dimensions(const Nest& nest, const isl::unio
   std::map<unsigned, double> extents;
   for (const Statement& statement : nest.statements)
     if (auto own = map_from(schedule, statement.domain)) {
-      isl::set points = own->range().remove_divs().intersect_params(nest.context);
       for (unsigned dimension : parallel) {
         traffics[dimension] += traffic(nest, statement, *own, dimension);
-        auto [least, greatest] = range_of(points, dimension);
+        auto [least, greatest] = range_of(nest, own->range(), dimension);
         extents[dimension] = std::max(extents[dimension], std::min(greatest - least + 1, warp_threads));
       }
     }

@@ -18,6 +18,11 @@ isl::set parameter_ranges(const Nest& nest) {
   return checked(ranges);
 }
 
+std::pair<double, double> range_of(const Nest& nest, const isl::set& set, unsigned dimension) {
+  return range_of(set.remove_divs().intersect_params(nest.context.intersect(parameter_ranges(nest))),
+                  dimension);
+}
+
 isl::space array_space(const Nest& nest, unsigned array) {
   return checked(
       nest.context.space().add_named_tuple(numbered(nest.isl.get(), "A", array), nest.arrays[array].rank));

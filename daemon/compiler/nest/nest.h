@@ -72,6 +72,7 @@ struct Statement {
 
 struct Nest {
   std::shared_ptr<isl_ctx> isl; // First, so that it outlives every isl object below.
+  std::unique_ptr<Watchdog> watchdog;
   std::unique_ptr<llvm::Module> code;
 
   unsigned inputs = 0;
@@ -84,13 +85,16 @@ struct Nest {
   // The model is exact when the parameters are in `required` and not in `excluded`. The guard checks both.
   isl::set required;
   isl::set excluded;
-  isl::set context; // Convex, and true whenever the guard passes.
+  isl::set context; // Convex, and true whenever the guard passes. It has no large constants, which slow isl.
 
   bool exact = true; // As in RegionInfo.
 };
 
 /// The parameters that fit their bits.
 isl::set parameter_ranges(const Nest& nest);
+
+/// The least and greatest value of a dimension, over all the parameters that the guard may let through.
+std::pair<double, double> range_of(const Nest& nest, const isl::set& set, unsigned dimension);
 
 /// All the elements of an array: { A2[a, b] }.
 isl::space array_space(const Nest& nest, unsigned array);

@@ -36,13 +36,6 @@ unsigned count(const isl::size& size) {
   return static_cast<unsigned>(size);
 }
 
-void set_quota(isl::ctx context, unsigned long operations) {
-  isl_options_set_on_error(context.get(), ISL_ON_ERROR_CONTINUE);
-  isl_ctx_reset_error(context.get());
-  isl_ctx_reset_operations(context.get());
-  isl_ctx_set_max_operations(context.get(), operations);
-}
-
 isl::id numbered(isl::ctx context, const std::string& prefix, unsigned number) {
   return checked(isl::id::alloc(context, prefix + std::to_string(number), nullptr));
 }

@@ -4,7 +4,7 @@
 // goes through `holds`, `count` or `checked`, which decline the nest instead.
 #pragma once
 
-#include "daemon/compiler/nest/decline.h"
+#include "daemon/compiler/nest/quota.h"
 
 #include <isl/isl-noexceptions.h>
 #include <isl/options.h>
@@ -21,14 +21,11 @@ bool holds(const isl::boolean& answer);
 unsigned count(const isl::size& size);
 
 template <typename Object>
-Object checked(Object object) {
+Object checked(const Object& object) {
   if (object.is_null())
     decline_as_too_complex();
   return object;
 }
-
-/// Starts a fresh allowance: isl fails every call once it has made this many more operations.
-void set_quota(isl::ctx context, unsigned long operations);
 
 /// {"h", 2} gives the identifier h2.
 isl::id numbered(isl::ctx context, const std::string& prefix, unsigned number);

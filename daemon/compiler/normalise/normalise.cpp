@@ -13,7 +13,8 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-/// llvm.fmuladd may round once or twice. The GPU does what the CPU would, so the route does not show in results.
+/// llvm.fmuladd may round once or twice. The GPU does what the CPU would, so the route does not show in
+/// results.
 void settle_rounding(ArrayRef<Function*> functions, const CompileOptions& options) {
   if (functions.empty())
     return;
@@ -46,9 +47,12 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   settle_rounding(functions, options);
   run_passes(functions, "lower-expect,lower-constant-intrinsics,sroa");
   each(expand_short_copies);
-  run_passes(functions,
-             "sroa,early-cse,instsimplify,simplifycfg,early-cse,adce,loop(loop-rotate),instsimplify,"
-             "simplifycfg,loop(indvars),early-cse,adce,simplifycfg");
+  each(split_subscripts);
+  run_passes(functions, "sroa,early-cse,instsimplify,simplifycfg,early-cse");
+  each(name_extremes);
+  run_passes(functions, "adce,loop(loop-rotate),instsimplify,simplifycfg,early-cse");
+  each(reload_carried_values);
+  run_passes(functions, "loop(indvars),early-cse,adce,simplifycfg");
   each(split_short_circuits);
   each(split_chosen_addresses);
   run_passes(functions, "dce,loop-simplify");

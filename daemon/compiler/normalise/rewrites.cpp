@@ -1,7 +1,9 @@
 #include "daemon/compiler/normalise/rewrites.h"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -98,6 +100,36 @@ void split_access(Instruction& access, SelectInst& choice, ArrayRef<Instruction*
   access.eraseFromParent();
 }
 
+/// The load that gives `value`, if memory still holds that value at the end of `block`.
+LoadInst* fresh_load(Value* value, const BasicBlock* block) {
+  auto* load = dyn_cast<LoadInst>(value);
+  if (!load || !load->isSimple())
+    return nullptr;
+  for (; block; block = block->getUniquePredecessor())
+    for (const Instruction& instruction : reverse(*block)) {
+      if (&instruction == load)
+        return load;
+      if (instruction.mayWriteToMemory())
+        return nullptr;
+    }
+  return nullptr;
+}
+
+void reload(PHINode& phi, const Loop& loop) {
+  LoadInst* load = nullptr;
+  for (auto [value, block] : zip_equal(phi.incoming_values(), phi.blocks())) {
+    LoadInst* next = fresh_load(value, block);
+    if (!next || !loop.isLoopInvariant(next->getPointerOperand()) ||
+        (load && load->getPointerOperand() != next->getPointerOperand()))
+      return;
+    load = next;
+  }
+  IRBuilder<> builder(phi.getParent(), phi.getParent()->getFirstInsertionPt());
+  phi.replaceAllUsesWith(
+      builder.CreateAlignedLoad(phi.getType(), load->getPointerOperand(), load->getAlign()));
+  phi.eraseFromParent();
+}
+
 } // namespace
 
 void drop_hints(Function& function) {
@@ -132,6 +164,53 @@ void expand_short_copies(Function& function) {
     if (auto* call = dyn_cast<MemIntrinsic>(instruction); isa<MemTransferInst, MemSetInst>(instruction))
       if (auto* length = dyn_cast<ConstantInt>(call->getLength()); length && !call->isVolatile())
         expand_copy(*call, length->getLimitedValue());
+}
+
+void split_subscripts(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    auto* whole = dyn_cast<GetElementPtrInst>(&instruction);
+    if (!whole || whole->getNumIndices() < 2 || whole->getType()->isVectorTy())
+      continue;
+    const DataLayout& layout = function.getDataLayout();
+    IRBuilder<> builder(whole);
+    Value* address = whole->getPointerOperand();
+    for (auto step = gep_type_begin(whole); step != gep_type_end(whole); ++step) {
+      Value* index = step.getOperand();
+      Type* unit = builder.getInt8Ty();
+      if (StructType* record = step.getStructTypeOrNull())
+        index = builder.getInt64(
+            layout.getStructLayout(record)->getElementOffset(cast<ConstantInt>(index)->getZExtValue()));
+      else
+        unit = ArrayType::get(unit, step.getSequentialElementStride(layout));
+      if (!match(index, m_Zero()))
+        address = builder.CreateGEP(unit, address, index, "", whole->getNoWrapFlags());
+    }
+    whole->replaceAllUsesWith(address);
+    whole->eraseFromParent();
+  }
+}
+
+void name_extremes(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function))) {
+    Value* a = nullptr;
+    Value* b = nullptr;
+    if (!isa<SelectInst>(instruction) || !instruction.getType()->isIntegerTy())
+      continue;
+    SelectPatternFlavor flavor = matchSelectPattern(&instruction, a, b).Flavor;
+    if (!SelectPatternResult::isMinOrMax(flavor))
+      continue;
+    instruction.replaceAllUsesWith(
+        IRBuilder<>(&instruction).CreateBinaryIntrinsic(getMinMaxIntrinsic(flavor), a, b));
+    instruction.eraseFromParent();
+  }
+}
+
+void reload_carried_values(Function& function) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  for (const Loop* loop : loops.getLoopsInPreorder())
+    for (PHINode* phi : to_vector(make_pointer_range(loop->getHeader()->phis())))
+      reload(*phi, *loop);
 }
 
 void split_short_circuits(Function& function) {

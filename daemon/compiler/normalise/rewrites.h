@@ -19,6 +19,17 @@ void split_multiply_adds(llvm::Function& function);
 /// Turns short memcpy and memset calls in loops, such as struct assignments, into loads and stores.
 void expand_short_copies(llvm::Function& function);
 
+/// Gives each address computation one index. Polly takes several for dimensions, and then gets their unit
+/// wrong if the array is also accessed as another type.
+void split_subscripts(llvm::Function& function);
+
+/// Turns `a < b ? a : b` and its kin into intrinsics, which stay recognisable when counters are widened.
+void name_extremes(llvm::Function& function);
+
+/// Rotating a loop whose test loads a size or a pointer carries that value round in a phi. This loads it at
+/// the top of the loop again, where Polly can see that it does not change.
+void reload_carried_values(llvm::Function& function);
+
 /// Branches on `a && b` and `a || b` one side at a time. Polly does not look through their select form.
 void split_short_circuits(llvm::Function& function);
 

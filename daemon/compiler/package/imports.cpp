@@ -130,6 +130,9 @@ std::vector<Import> import_declarations(Module& module, const HostDefinitions& d
     value->removeDeadConstantUsers();
     if (value->use_empty())
       value->eraseFromParent();
+    else if (defined)
+      throw std::runtime_error("the artifact would need the address of " + definition->second +
+                               " in its data");
     else
       make_external(*cast<GlobalObject>(value), value->getLinkage());
   }

@@ -29,6 +29,8 @@ Function* take_body(Function& original) {
          {Attribute::Captures, Attribute::WriteOnly, Attribute::ReadNone, Attribute::Initializes})
       to.removeAttr(kind);
   }
+  // A table made from a switch could hold the address of an import, which only code can load.
+  copy->addFnAttr("no-jump-tables", "true");
   for (Attribute::AttrKind kind :
        {Attribute::Memory, Attribute::NoSync, Attribute::NoFree, Attribute::Speculatable})
     copy->removeFnAttr(kind);

@@ -3,11 +3,24 @@
 namespace perch::compiler {
 namespace {
 
-constexpr unsigned long scheduler_quota = 10'000'000;
+constexpr unsigned long scheduler_quota = 2'000'000;
 
 // Unbounded coefficients make the scheduler's integer programs slow, and large ones make sparse grids.
 constexpr int largest_coefficient = 4;
 constexpr int largest_shift = 20;
+
+/// Lets each one-to-one dependence, such as a stencil's, hold beyond the loops' bounds. That seldom costs a
+/// schedule, and the integer programs become far smaller.
+isl::union_map without_bounds(const isl::union_map& order, const isl::union_set& instances) {
+  isl::union_map simple = isl::union_map::empty(order.ctx());
+  for (const isl::map& pairs : maps_of(order))
+    for (const isl::set& wrapped : pieces_of(pairs.wrap())) {
+      isl::union_map piece = wrapped.unwrap();
+      isl::union_map loose = piece.gist_domain(instances).gist_range(instances);
+      simple = simple.unite(holds(loose.is_bijective()) ? loose : piece);
+    }
+  return checked(simple.coalesce());
+}
 
 } // namespace
 
@@ -21,10 +34,11 @@ isl::schedule schedule(const Nest& nest, const Dependences& dependences) {
   isl_options_set_schedule_max_coefficient(context, largest_coefficient);
   isl_options_set_schedule_max_constant_term(context, largest_shift);
 
+  isl::union_map order = without_bounds(dependences.order, all_instances(nest));
   isl::schedule found = isl::schedule_constraints::on_domain(all_instances(nest))
-                            .set_validity(dependences.order)
-                            .set_coincidence(dependences.order)
-                            .set_proximity(dependences.order)
+                            .set_validity(order)
+                            .set_coincidence(order)
+                            .set_proximity(order)
                             .compute_schedule();
   return found.is_null() ? nest.source_order : found;
 }

@@ -1,0 +1,181 @@
+#include "daemon/compiler/lift/delinearise.h"
+
+#include "daemon/compiler/detect/obstacles.h"
+#include "daemon/compiler/lift/terms.h"
+
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <polly/ScopInfo.h>
+#include <polly/Support/SCEVValidator.h>
+
+#include <numeric>
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+/// The distance between neighbours along one dimension is bytes * sizes.
+struct Stride {
+  long bytes = 0;
+  Sizes sizes;
+};
+
+/// Innermost first. Each must be a multiple of the one before.
+std::vector<Stride> strides_of(ArrayRef<std::vector<Term>> addresses, long element_size) {
+  std::vector<Stride> strides{{element_size, {}}};
+  for (const std::vector<Term>& terms : addresses)
+    for (const Term& term : terms) {
+      auto stride = find_if(strides, [&](const Stride& known) { return known.sizes == term.sizes; });
+      if (stride == strides.end())
+        strides.push_back({std::abs(term.bytes), term.sizes});
+      else
+        stride->bytes = std::gcd(stride->bytes, term.bytes);
+    }
+  std::ranges::sort(strides, {}, [](const Stride& stride) { return stride.sizes.size(); });
+  for (std::size_t d = strides.size() - 1; d > 0; --d) {
+    if (!std::ranges::includes(strides[d].sizes, strides[d - 1].sizes) || strides[d].bytes == 0)
+      throw subscript_obstacle();
+    strides[d - 1].bytes = std::gcd(strides[d - 1].bytes, strides[d].bytes);
+  }
+  if (strides.front().bytes != element_size)
+    throw subscript_obstacle();
+  return strides;
+}
+
+class Builder {
+public:
+  Builder(polly::Scop& scop, Delinearised& result) : scop_(scop), result_(result) {}
+
+  void rebuild(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses) {
+    auto [sizes, addresses] = multiply_out(scop_, accesses);
+    auto& [rows, origin] = result_.shapes[&array];
+    origin = take_origin(array, addresses);
+    std::vector<Stride> strides = strides_of(addresses, array.getElemSizeInBytes());
+    for (std::size_t d = strides.size() - 1; d > 0; --d) {
+      Sizes own;
+      std::ranges::set_difference(strides[d].sizes, strides[d - 1].sizes, std::back_inserter(own));
+      auto factors = map_to_vector(own, [&](unsigned size) { return sizes[size]; });
+      rows.push_back(
+          affine(scop_.getSE()->getMulExpr(factors), nullptr).scale(strides[d].bytes / strides[d - 1].bytes));
+    }
+    for (auto [access, terms] : zip_equal(accesses, addresses))
+      result_.elements[access->getAccessInstruction()] =
+          elements(*access->getStatement(), terms, strides, rows);
+  }
+
+private:
+  /// Moves the fixed terms that all the addresses share out of them, and adds them to the base pointer.
+  const SCEV* take_origin(const polly::ScopArrayInfo& array,
+                          std::vector<std::vector<Term>>& addresses) const {
+    ScalarEvolution& evolution = *scop_.getSE();
+    const SCEV* origin = evolution.getSCEV(array.getBasePtr());
+    for (const Term& term : std::vector(addresses.front())) {
+      bool shared =
+          all_of(addresses, [&](const std::vector<Term>& terms) { return is_contained(terms, term); });
+      if (!shared || !term.sizes.empty() || varies(term.value, scop_) || !is_affine(term.value, nullptr))
+        continue;
+      // Without its constant, the column of a[i * m + j + 1] with j from -1 would start before the row.
+      if (term.value->isOne() && !starts_at_constant(addresses))
+        continue;
+      for (std::vector<Term>& terms : addresses)
+        terms.erase(find(terms, term));
+      origin = evolution.getAddExpr(
+          origin,
+          evolution.getMulExpr(evolution.getConstant(term.value->getType(), term.bytes, true), term.value));
+    }
+    return origin;
+  }
+
+  /// True if every column is a sum of counters that run upwards from zero or more.
+  bool starts_at_constant(ArrayRef<std::vector<Term>> addresses) const {
+    return all_of(addresses, [&](const std::vector<Term>& terms) {
+      return all_of(terms, [&](const Term& term) {
+        return !term.sizes.empty() || (term.bytes > 0 && scop_.getSE()->isKnownNonNegative(term.value));
+      });
+    });
+  }
+
+  bool is_affine(const SCEV* value, Loop* scope) const {
+    polly::InvariantLoadsSetTy loads;
+    return polly::isAffineExpr(&scop_.getRegion(), scope, value, *scop_.getSE(), &loads) &&
+           all_of(loads, [&](LoadInst* load) {
+             return !scop_.contains(load) || scop_.lookupInvariantEquivClass(load);
+           });
+  }
+
+  /// True if a product such as n * m bounds the statement's loops. They then cover many rows with one
+  /// counter.
+  bool spans_rows(const isl::set& domain) const {
+    for (unsigned p = 0; p < count(domain.dim(isl::dim::param)); ++p) {
+      const auto* parameter = static_cast<const SCEV*>(domain.dim_id(isl::dim::param, p).user());
+      if (holds(domain.involves_dims(isl::dim::param, p, 1)) &&
+          SCEVExprContains(parameter, [](const SCEV* part) {
+            return isa<SCEVMulExpr>(part) && !isa<SCEVConstant>(part->operands().front());
+          }))
+        return true;
+    }
+    return false;
+  }
+
+  /// With no statement, a function of the parameters alone.
+  isl::pw_aff affine(const SCEV* value, polly::ScopStmt* statement) {
+    if (!is_affine(value, statement ? statement->getSurroundingLoop() : nullptr))
+      throw subscript_obstacle();
+    auto [function, wraps] = scop_.getPwAff(value, statement ? statement->getEntryBlock() : nullptr);
+    if (statement) {
+      function = function.set_tuple_id(isl::dim::in, statement->getDomainId());
+      wraps = wraps.set_tuple_id(statement->getDomainId()).intersect(statement->getDomain());
+    }
+    result_.wrapping.push_back(checked(wraps.params()));
+    return checked(function);
+  }
+
+  isl::map elements(polly::ScopStmt& statement, ArrayRef<Term> terms, ArrayRef<Stride> strides,
+                    ArrayRef<isl::pw_aff> rows) {
+    isl::set domain = statement.getDomain();
+    if (!rows.empty() && all_of(terms, [](const Term& term) { return term.sizes.empty(); }) &&
+        spans_rows(domain))
+      throw subscript_obstacle();
+    isl::map subscripts = isl::map::from_domain(isl::set::universe(domain.space()));
+    long carried = 0;
+    for (auto [d, stride] : enumerate(strides)) {
+      isl::pw_aff subscript = constant_on(domain.space(), std::exchange(carried, 0));
+      for (const Term& term : terms)
+        if (term.sizes == stride.sizes)
+          subscript = subscript.add(affine(term.value, &statement).scale(term.bytes / stride.bytes));
+      // In a[1][j], the row's size has lost its factor of one, and so looks like part of the column.
+      if (d < rows.size()) {
+        isl::pw_aff row = isl::manage(isl_pw_aff_project_domain_on_params(rows[rows.size() - 1 - d].copy()))
+                              .insert_domain(domain.space());
+        if (holds(domain.is_subset(subscript.ge_set(row)))) {
+          subscript = subscript.sub(row);
+          carried = 1;
+        }
+      }
+      subscripts = isl::map::from_pw_aff(subscript).flat_range_product(subscripts);
+    }
+    return checked(subscripts);
+  }
+
+  polly::Scop& scop_;
+  Delinearised& result_;
+};
+
+} // namespace
+
+Delinearised delinearise(polly::Scop& scop) {
+  MapVector<const polly::ScopArrayInfo*, std::vector<polly::MemoryAccess*>> arrays;
+  for (polly::ScopStmt& statement : scop)
+    for (polly::MemoryAccess* access : statement)
+      if (access->isArrayKind())
+        arrays[access->getScopArrayInfo()].push_back(access);
+
+  Delinearised result;
+  for (auto& [array, accesses] : arrays)
+    if (!all_of(accesses, [](const polly::MemoryAccess* access) { return access->isAffine(); }))
+      Builder(scop, result).rebuild(*array, accesses);
+  return result;
+}
+
+} // namespace perch::compiler

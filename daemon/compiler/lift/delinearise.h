@@ -1,0 +1,37 @@
+// Finds an array's run-time row sizes in its index arithmetic: a[i * m + j] is a[i][j], with rows of m.
+//
+// Polly does this too, from scalar evolutions alone. It misses sizes that have been factored, takes m for the
+// row of a[i * (m - 2) + j], and takes the offset in a[start + i * m + j] for a column.
+#pragma once
+
+#include "daemon/compiler/nest/polyhedra.h"
+
+#include <llvm/ADT/DenseMap.h>
+
+namespace llvm {
+class Instruction;
+class SCEV;
+} // namespace llvm
+
+namespace polly {
+class Scop;
+class ScopArrayInfo;
+} // namespace polly
+
+namespace perch::compiler {
+
+/// Over Polly's parameters and statements.
+struct Delinearised {
+  struct Shape {
+    std::vector<isl::pw_aff> rows;
+    const llvm::SCEV* origin = nullptr; // The address of subscript zero.
+  };
+  llvm::DenseMap<const polly::ScopArrayInfo*, Shape> shapes;
+  llvm::DenseMap<const llvm::Instruction*, isl::map> elements; // The first that each access touches.
+  std::vector<isl::set> wrapping;                              // Parameters for which a subscript wraps.
+};
+
+/// Covers the arrays whose flat subscripts are not affine, or declines. It may add parameters.
+Delinearised delinearise(polly::Scop& scop);
+
+} // namespace perch::compiler
