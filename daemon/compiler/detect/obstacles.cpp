@@ -43,9 +43,16 @@ std::optional<Decline> obstacle_in(const Instruction& instruction) {
     return unmovable("makes a call with special stack or runtime rules");
   if (call && !isa<IntrinsicInst>(call) && passes_wide_vector(*call->getFunctionType()))
     return unmovable("passes a vector that is wider than 128 bits");
+  if (isa<LoadInst, StoreInst>(instruction))
+    if (TypeSize size = instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
+        size.isScalable() || size.isZero())
+      return unmovable("loads or stores a type whose size is zero or not fixed");
   for (const Value* operand : instruction.operands()) {
     if (const GlobalValue* global = find_global(operand, [](auto& g) { return g.isThreadLocal(); }))
       return unmovable("uses the thread-local variable " + demangle(global->getName()));
+    if (const GlobalValue* alias =
+            find_global(operand, [](auto& g) { return isa<GlobalAlias>(g) && g.isInterposable(); }))
+      return unmovable("uses the weak alias " + demangle(alias->getName()));
     // Exception tables name their types by symbol, and a JIT's symbols are not in the dynamic linker's reach.
     if (isa<LandingPadInst>(instruction) &&
         find_global(operand, [](auto& type) { return !type.isDeclaration(); }))

@@ -99,10 +99,11 @@ unsigned Binder::input(Value* bound) {
 }
 
 bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
-  // An address that was itself loaded early may be stale: the guard has not yet ruled out overlap.
+  // An address that depends on an early load may be stale: the guard has not yet ruled out overlap.
   if (SCEVExprContains(address, [&](const SCEV* part) {
         const auto* leaf = dyn_cast<SCEVUnknown>(part);
-        return leaf && is_hoisted(leaf->getValue());
+        const auto* source = leaf ? dyn_cast<Instruction>(leaf->getValue()) : nullptr;
+        return source && scop_.contains(source);
       }))
     return false;
   return all_of(predecessors(site_.exit), [&](BasicBlock* last) {

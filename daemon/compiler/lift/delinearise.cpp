@@ -15,6 +15,8 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
+constexpr unsigned most_shared_terms = 4; // Every subset of them is tried.
+
 /// The distance between neighbours along one dimension is bytes * sizes.
 struct Stride {
   long bytes = 0;
@@ -50,7 +52,7 @@ public:
   void rebuild(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses) {
     auto [sizes, addresses] = multiply_out(scop_, accesses);
     auto& [rows, origin] = result_.shapes[&array];
-    origin = take_origin(array, addresses);
+    origin = take_origin(accesses, addresses);
     std::vector<Stride> strides = strides_of(addresses, array.getElemSizeInBytes());
     for (std::size_t d = strides.size() - 1; d > 0; --d) {
       Sizes own;
@@ -65,35 +67,54 @@ public:
   }
 
 private:
-  /// Moves the fixed terms that all the addresses share out of them, and adds them to the base pointer.
-  const SCEV* take_origin(const polly::ScopArrayInfo& array,
-                          std::vector<std::vector<Term>>& addresses) const {
+  /// Moves fixed terms that all the addresses share out of them, and adds them to the base pointer. It takes
+  /// as many as leave every column provably non-negative: `start` from start + i * m + j, but not m from i *
+  /// m + m - 1 - j.
+  const SCEV* take_origin(ArrayRef<polly::MemoryAccess*> accesses,
+                          std::vector<std::vector<Term>>& addresses) {
+    std::vector<Term> shared;
+    for (const Term& term : addresses.front())
+      if (term.sizes.empty() && !varies(term.value, scop_) && shared.size() < most_shared_terms &&
+          !is_contained(shared, term) &&
+          all_of(addresses, [&](const std::vector<Term>& terms) { return is_contained(terms, term); }))
+        shared.push_back(term);
+
     ScalarEvolution& evolution = *scop_.getSE();
-    const SCEV* origin = evolution.getSCEV(array.getBasePtr());
-    for (const Term& term : std::vector(addresses.front())) {
-      bool shared =
-          all_of(addresses, [&](const std::vector<Term>& terms) { return is_contained(terms, term); });
-      if (!shared || !term.sizes.empty() || varies(term.value, scop_) || !is_affine(term.value, nullptr))
-        continue;
-      // Without its constant, the column of a[i * m + j + 1] with j from -1 would start before the row.
-      if (term.value->isOne() && !starts_at_constant(addresses))
-        continue;
-      for (std::vector<Term>& terms : addresses)
-        terms.erase(find(terms, term));
-      origin = evolution.getAddExpr(
-          origin,
-          evolution.getMulExpr(evolution.getConstant(term.value->getType(), term.bytes, true), term.value));
+    const SCEV* base = evolution.getSCEV(accesses.front()->getScopArrayInfo()->getBasePtr());
+    for (unsigned taken = (1U << shared.size()) - 1; taken > 0; --taken) {
+      const SCEV* origin = base;
+      std::vector<std::vector<Term>> rest = addresses;
+      for (auto [index, term] : enumerate(shared)) {
+        if ((taken >> index & 1) == 0)
+          continue;
+        for (std::vector<Term>& terms : rest)
+          terms.erase(find(terms, term));
+        origin = evolution.getAddExpr(
+            origin,
+            evolution.getMulExpr(evolution.getConstant(term.value->getType(), term.bytes, true), term.value));
+      }
+      if (all_of(zip_equal(accesses, rest), [&](auto pair) {
+            return starts_in_row(*std::get<0>(pair)->getStatement(), std::get<1>(pair));
+          })) {
+        addresses = rest;
+        return origin;
+      }
     }
-    return origin;
+    return base;
   }
 
-  /// True if every column is a sum of counters that run upwards from zero or more.
-  bool starts_at_constant(ArrayRef<std::vector<Term>> addresses) const {
-    return all_of(addresses, [&](const std::vector<Term>& terms) {
-      return all_of(terms, [&](const Term& term) {
-        return !term.sizes.empty() || (term.bytes > 0 && scop_.getSE()->isKnownNonNegative(term.value));
-      });
-    });
+  bool starts_in_row(polly::ScopStmt& statement, ArrayRef<Term> terms) {
+    isl::pw_aff zero = constant_on(statement.getDomainSpace(), 0);
+    return holds(statement.getDomain().is_subset(sum(statement, terms, {1, {}}).ge_set(zero)));
+  }
+
+  /// The terms that belong to one dimension, in units of its stride.
+  isl::pw_aff sum(polly::ScopStmt& statement, ArrayRef<Term> terms, const Stride& stride) {
+    isl::pw_aff total = constant_on(statement.getDomainSpace(), 0);
+    for (const Term& term : terms)
+      if (term.sizes == stride.sizes)
+        total = total.add(affine(term.value, &statement).scale(term.bytes / stride.bytes));
+    return total;
   }
 
   bool is_affine(const SCEV* value, Loop* scope) const {
@@ -140,18 +161,16 @@ private:
     isl::map subscripts = isl::map::from_domain(isl::set::universe(domain.space()));
     long carried = 0;
     for (auto [d, stride] : enumerate(strides)) {
-      isl::pw_aff subscript = constant_on(domain.space(), std::exchange(carried, 0));
-      for (const Term& term : terms)
-        if (term.sizes == stride.sizes)
-          subscript = subscript.add(affine(term.value, &statement).scale(term.bytes / stride.bytes));
-      // In a[1][j], the row's size has lost its factor of one, and so looks like part of the column.
+      isl::pw_aff subscript = sum(statement, terms, stride).add_constant(std::exchange(carried, 0));
+      // In a[x + m] and a[x - m], the row's size has no factor, and so looks like part of the column.
       if (d < rows.size()) {
         isl::pw_aff row = isl::manage(isl_pw_aff_project_domain_on_params(rows[rows.size() - 1 - d].copy()))
                               .insert_domain(domain.space());
-        if (holds(domain.is_subset(subscript.ge_set(row)))) {
-          subscript = subscript.sub(row);
+        if (holds(domain.is_subset(subscript.ge_set(row))))
           carried = 1;
-        }
+        else if (holds(domain.is_subset(subscript.lt_set(constant_on(domain.space(), 0)))))
+          carried = -1;
+        subscript = subscript.sub(row.scale(carried));
       }
       subscripts = isl::map::from_pw_aff(subscript).flat_range_product(subscripts);
     }

@@ -124,7 +124,9 @@ private:
     Type* type = getLoadStoreType(&instruction);
     const DataLayout& layout = instruction.getDataLayout();
     if (!source || layout.getTypeStoreSize(type) != layout.getTypeAllocSize(type) || type->isAggregateType())
-      throw Decline("type", "the nest loads or stores a type that has padding, such as long double");
+      throw Decline(
+          "type",
+          "the nest loads or stores long double, a whole struct or another type that may have padding");
 
     Access access{.array = lifter_.array(*source->getScopArrayInfo()),
                   .writes = source->isWrite(),

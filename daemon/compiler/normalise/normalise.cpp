@@ -53,6 +53,7 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   run_passes(functions, "adce,loop(loop-rotate),instsimplify,simplifycfg,early-cse");
   each(reload_carried_values);
   run_passes(functions, "loop(indvars),early-cse,adce,simplifycfg");
+  each(hide_dead_ends);
   each(split_short_circuits);
   each(split_chosen_addresses);
   run_passes(functions, "dce,loop-simplify");

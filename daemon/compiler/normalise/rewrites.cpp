@@ -17,6 +17,7 @@ namespace perch::compiler {
 namespace {
 
 constexpr std::uint64_t longest_expanded_copy = 32; // In pieces.
+constexpr unsigned most_split_accesses = 256;
 
 SmallVector<Instruction*> instructions_in_loops(Function& function) {
   DominatorTree dominators(function);
@@ -75,7 +76,8 @@ BasicBlock* split_short_circuit(BranchInst& branch) {
 }
 
 /// `chain` holds the address computations between `choice` and the access, the access's own first.
-void split_access(Instruction& access, SelectInst& choice, ArrayRef<Instruction*> chain) {
+void split_access(Instruction& access, SelectInst& choice, ArrayRef<Instruction*> chain,
+                  SmallVectorImpl<Instruction*>& copies) {
   Instruction* arms[2] = {};
   SplitBlockAndInsertIfThenElse(choice.getCondition(), access.getIterator(), &arms[0], &arms[1]);
   PHINode* result =
@@ -92,6 +94,7 @@ void split_access(Instruction& access, SelectInst& choice, ArrayRef<Instruction*
     copy->setOperand(result ? LoadInst::getPointerOperandIndex() : StoreInst::getPointerOperandIndex(),
                      address);
     copy->insertBefore(arms[arm]->getIterator());
+    copies.push_back(copy);
     if (result)
       result->addIncoming(copy, copy->getParent());
   }
@@ -136,7 +139,8 @@ void drop_hints(Function& function) {
   for (Instruction& instruction : make_early_inc_range(instructions(function))) {
     instruction.setMetadata(LLVMContext::MD_alias_scope, nullptr);
     instruction.setMetadata(LLVMContext::MD_noalias, nullptr);
-    if (isa<AssumeInst, NoAliasScopeDeclInst, LifetimeIntrinsic>(instruction))
+    if (isa<AssumeInst, NoAliasScopeDeclInst, LifetimeIntrinsic>(instruction) ||
+        match(&instruction, m_Intrinsic<Intrinsic::prefetch>()))
       instruction.eraseFromParent();
   }
 }
@@ -213,6 +217,21 @@ void reload_carried_values(Function& function) {
       reload(*phi, *loop);
 }
 
+void hide_dead_ends(Function& function) {
+  for (BasicBlock& block : function)
+    if (auto* choice = dyn_cast<SwitchInst>(block.getTerminator());
+        choice && choice->getNumCases() > 0 && choice->defaultDestUnreachable()) {
+      choice->getDefaultDest()->removePredecessor(&block);
+      choice->setDefaultDest(choice->case_begin()->getCaseSuccessor());
+      choice->removeCase(choice->case_begin());
+      choice->setMetadata(LLVMContext::MD_prof, nullptr);
+    }
+  EliminateUnreachableBlocks(function);
+  for (BasicBlock* block : to_vector(make_pointer_range(function)))
+    if (isa<UnreachableInst>(block->getTerminator()) && !block->isEHPad())
+      block->splitBasicBlock(block->getFirstInsertionPt());
+}
+
 void split_short_circuits(Function& function) {
   SmallVector<BasicBlock*> blocks(make_pointer_range(function));
   while (!blocks.empty()) {
@@ -226,14 +245,18 @@ void split_short_circuits(Function& function) {
 void split_chosen_addresses(Function& function) {
   SmallVector<Instruction*> in_loops = instructions_in_loops(function);
   SmallPtrSet<const Instruction*, 32> varying(from_range, in_loops);
-  for (Instruction* access : in_loops) {
+  // Choices within choices multiply, so their number is limited.
+  for (unsigned splits = 0; !in_loops.empty() && splits < most_split_accesses;) {
+    Instruction* access = in_loops.pop_back_val();
     Value* address = getLoadStorePointerOperand(access);
     SmallVector<Instruction*> chain;
     for (; isa_and_present<GetElementPtrInst>(address); address = chain.back()->getOperand(0))
       chain.push_back(cast<Instruction>(address));
     // Were the condition poison, so would the address be, and the access would be undefined already.
-    if (auto* choice = dyn_cast_if_present<SelectInst>(address); choice && varying.contains(choice))
-      split_access(*access, *choice, chain);
+    if (auto* choice = dyn_cast_if_present<SelectInst>(address); choice && varying.contains(choice)) {
+      split_access(*access, *choice, chain, in_loops);
+      ++splits;
+    }
   }
 }
 

@@ -7,8 +7,8 @@ class Function;
 
 namespace perch::compiler {
 
-/// Removes assumptions, lifetimes and alias scopes. Polly mishandles the first, and a region's results are
-/// written outside the other two.
+/// Removes assumptions, prefetches, lifetimes and alias scopes. Polly mishandles the first two, and a
+/// region's results are written outside the other two.
 void drop_hints(llvm::Function& function);
 
 void clear_fast_math(llvm::Function& function);
@@ -29,6 +29,10 @@ void name_extremes(llvm::Function& function);
 /// Rotating a loop whose test loads a size or a pointer carries that value round in a phi. This loads it at
 /// the top of the loop again, where Polly can see that it does not change.
 void reload_carried_values(llvm::Function& function);
+
+/// Polly refuses a loop that leads straight to `unreachable`. That is so before a call of exit, and in a
+/// switch that covers every value.
+void hide_dead_ends(llvm::Function& function);
 
 /// Branches on `a && b` and `a || b` one side at a time. Polly does not look through their select form.
 void split_short_circuits(llvm::Function& function);
