@@ -68,8 +68,8 @@ public:
 
 private:
   /// Moves fixed terms that all the addresses share out of them, and adds them to the base pointer. It takes
-  /// as many as leave every column provably non-negative: `start` from start + i * m + j, but not m from i *
-  /// m + m - 1 - j.
+  /// those that make the columns start at zero, or else later: `start` from start + i * m + j, but nothing
+  /// from i * m + m - 1 - j.
   const SCEV* take_origin(ArrayRef<polly::MemoryAccess*> accesses,
                           std::vector<std::vector<Term>>& addresses) {
     std::vector<Term> shared;
@@ -79,33 +79,48 @@ private:
           all_of(addresses, [&](const std::vector<Term>& terms) { return is_contained(terms, term); }))
         shared.push_back(term);
 
-    ScalarEvolution& evolution = *scop_.getSE();
-    const SCEV* base = evolution.getSCEV(accesses.front()->getScopArrayInfo()->getBasePtr());
-    for (unsigned taken = (1U << shared.size()) - 1; taken > 0; --taken) {
-      const SCEV* origin = base;
-      std::vector<std::vector<Term>> rest = addresses;
-      for (auto [index, term] : enumerate(shared)) {
-        if ((taken >> index & 1) == 0)
-          continue;
-        for (std::vector<Term>& terms : rest)
-          terms.erase(find(terms, term));
-        origin = evolution.getAddExpr(
-            origin,
-            evolution.getMulExpr(evolution.getConstant(term.value->getType(), term.bytes, true), term.value));
-      }
-      if (all_of(zip_equal(accesses, rest), [&](auto pair) {
-            return starts_in_row(*std::get<0>(pair)->getStatement(), std::get<1>(pair));
-          })) {
-        addresses = rest;
-        return origin;
+    std::vector<Term> best;
+    for (unsigned subset = 1U << shared.size(); subset-- > 0;) {
+      std::vector<Term> taken;
+      for (auto [index, term] : enumerate(shared))
+        if ((subset >> index & 1) != 0)
+          taken.push_back(term);
+      if (!columns_reach(accesses, without(addresses, taken), -1)) {
+        bool tight = columns_reach(accesses, without(addresses, taken), 0);
+        if (tight || best.empty())
+          best = taken;
+        if (tight)
+          break;
       }
     }
-    return base;
+
+    addresses = without(addresses, best);
+    ScalarEvolution& evolution = *scop_.getSE();
+    const SCEV* origin = evolution.getSCEV(accesses.front()->getScopArrayInfo()->getBasePtr());
+    for (const Term& term : best)
+      origin = evolution.getAddExpr(
+          origin,
+          evolution.getMulExpr(evolution.getConstant(term.value->getType(), term.bytes, true), term.value));
+    return origin;
   }
 
-  bool starts_in_row(polly::ScopStmt& statement, ArrayRef<Term> terms) {
-    isl::pw_aff zero = constant_on(statement.getDomainSpace(), 0);
-    return holds(statement.getDomain().is_subset(sum(statement, terms, {1, {}}).ge_set(zero)));
+  static std::vector<std::vector<Term>> without(std::vector<std::vector<Term>> addresses,
+                                                ArrayRef<Term> taken) {
+    for (std::vector<Term>& terms : addresses)
+      for (const Term& term : taken)
+        terms.erase(find(terms, term));
+    return addresses;
+  }
+
+  /// Whether some access may lie this few bytes into its row.
+  bool columns_reach(ArrayRef<polly::MemoryAccess*> accesses, ArrayRef<std::vector<Term>> addresses,
+                     long bytes) {
+    return any_of(zip_equal(accesses, addresses), [&](auto pair) {
+      polly::ScopStmt& statement = *std::get<0>(pair)->getStatement();
+      isl::pw_aff column = sum(statement, std::get<1>(pair), {1, {}});
+      return !holds(
+          statement.getDomain().is_disjoint(column.le_set(constant_on(statement.getDomainSpace(), bytes))));
+    });
   }
 
   /// The terms that belong to one dimension, in units of its stride.

@@ -3,6 +3,8 @@
 #include "daemon/compiler/map/kernels.h"
 #include "daemon/compiler/map/placement.h"
 
+#include <set>
+
 using namespace llvm;
 
 namespace perch::compiler {
@@ -36,6 +38,25 @@ bool is_always_small(const Nest& nest, const std::vector<Kernel>& kernels) {
              });
 }
 
+/// True if a sequential loop stands beside the parallel ones with nearly as much work. One GPU thread is
+/// about a hundred times slower than the CPU, so it is better to move the arrays twice.
+bool has_heavy_sequential_loop(const Nest& nest, const std::vector<Kernel>& kernels) {
+  std::set<unsigned> parallel_loops;
+  std::size_t deepest = 0;
+  for (const Kernel& kernel : kernels)
+    for (unsigned index : kernel.statements)
+      if (const std::vector<unsigned>& loops = nest.statements[index].loops;
+          kernel.dimensions > 0 && !loops.empty()) {
+        parallel_loops.insert(loops.front());
+        deepest = std::max(deepest, loops.size());
+      }
+  return any_of(nest.statements, [&](const Statement& statement) {
+    return !statement.loops.empty() && !parallel_loops.contains(statement.loops.front()) &&
+           statement.loops.size() + 1 >= deepest &&
+           most_points(nest, statement.domain, 0) * statement.operations >= fewest_operations;
+  });
+}
+
 Decline explain_sequential(const Nest& nest, const Dependences& dependences) {
   for (const Statement& statement : nest.statements) {
     isl::union_set instances(statement.domain);
@@ -61,6 +82,8 @@ Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::sch
   Plan plan{schedule, find_kernels(nest, dependences.order, schedule), {}};
   if (plan.kernels.empty())
     throw explain_sequential(nest, dependences).finally();
+  if (has_heavy_sequential_loop(nest, plan.kernels))
+    throw explain_sequential(nest, dependences);
   if (!force && is_always_small(nest, plan.kernels))
     throw Decline("too small", "the nest is too small to gain from a GPU", "--force offloads it anyway")
         .finally();
