@@ -26,6 +26,8 @@ def expectations(case):
 def measure(run, counter):
     if counter == "regions":
         return sum(region["runs"]["cuda"] > 0 for region in run.regions())
+    if counter == "fallbacks":
+        return run.runs("original")
     if counter == "threads":
         return run.max_threads()
     if counter == "threads_in_grid":
