@@ -72,6 +72,7 @@ struct Work {
 enum class Guard : std::uint64_t {
   assumption = 0, // A subscript leaves its row, arithmetic wraps, or a size is out of range.
   unreadable = 1, // A bound or pointer that the nest loads could not be read ahead of it.
+  too_small = 2,  // No device could gain. Never in an artifact that was compiled with `force`.
 };
 
 enum class Outcome : std::uint64_t {

@@ -40,6 +40,7 @@ struct wire::Fields<ArrayInfo> {
     field(7, x.alignment);
     field(8, x.masked);
     field(9, x.sent_is_touched);
+    field(10, x.cleared);
   }
 };
 

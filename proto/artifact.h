@@ -46,6 +46,7 @@ struct ArrayInfo {
   std::uint32_t alignment = 1;  // A power of two, at most 16.
   bool masked = false;          // Only the elements that the mask marks are written back.
   bool sent_is_touched = false; // The original touches all of the sent box, so reading it cannot fault.
+  bool cleared = false;         // The device's copy starts as zeros.
   bool operator==(const ArrayInfo&) const = default;
 };
 

@@ -123,7 +123,7 @@ Attempt<> Session::queue(Status status, Fallback reason, std::string_view action
 
 Attempt<> Session::clear(std::uint64_t address, std::uint64_t bytes) {
   return queue(device_.driver.fill(address, 0, bytes, lane_.stream), Fallback::transfer_failed,
-               "clearing a mask");
+               "clearing device memory");
 }
 
 Attempt<> Session::send(std::uint64_t address, const std::byte* staged, std::uint64_t bytes) {

@@ -58,6 +58,9 @@ Attempt<> Offload::allocate(Mirror& mirror) {
     return fall_back(memory.error());
   mirror.first = *memory + layout.lead;
   mirror.array.device = mirror.first - layout.origin * size;
+  if (mirror.view.info.cleared)
+    if (Attempt<> queued = session_.clear(mirror.first, layout.elements * size); !queued)
+      return queued;
   if (!mirror.view.info.masked)
     return {};
   return session_.allocate(layout.elements).and_then([&](std::uint64_t mask) {

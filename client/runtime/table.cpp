@@ -54,7 +54,9 @@ std::uint64_t peek(void* to, const void* from, std::uint64_t bytes) noexcept {
 }
 
 void decline(Region* region, abi::Guard guard) noexcept {
-  count_fallback(*region, guard == abi::Guard::unreadable ? Fallback::unreadable : Fallback::assumption);
+  count_fallback(*region, guard == abi::Guard::too_small    ? Fallback::too_small
+                          : guard == abi::Guard::unreadable ? Fallback::unreadable
+                                                            : Fallback::assumption);
 }
 
 std::optional<Fallback> check_call(const Region& region, const abi::Array* arrays, const abi::Work* work) {

@@ -24,7 +24,7 @@ inline Artifact sample_artifact() {
                                16,
                                true,
                                false},
-                              {.name = "B", .sent_is_touched = true}},
+                              {.name = "B", .sent_is_touched = true, .cleared = true}},
                    .kernels = {{"gemm_0", 3, {32, 4, 2}, 7}},
                    .ptx = header + ".visible .entry gemm_0() { ret; }\n",
                    .cubin = "cubin",

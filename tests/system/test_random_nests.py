@@ -13,6 +13,10 @@ def test_right_and_mostly_parallel(shared_perch, form, seeds):
     assert sum(verdict.kind == "parallel" for verdict in verdicts) > len(seeds) / 2, verdicts
 
 
+def test_an_element_kept_in_a_register_is_never_loaded_unset(shared_perch):
+    assert [verdict.kind for verdict in check(shared_perch, [483, 1203], "raw")] == ["parallel", "parallel"]
+
+
 def test_one_wrong_bit_is_blamed_on_its_nest(shared_perch, monkeypatch):
     real_output = fuzz.native_output
 

@@ -41,11 +41,8 @@ Integer Expressions::integer(const isl::ast_expr& expression) {
 }
 
 Integer Expressions::constant(const isl::val& value) {
-  double magnitude = std::abs(isl_val_get_d(checked(value).get()));
-  std::unique_ptr<char, decltype(&std::free)> digits(isl_val_to_str(value.get()), std::free);
-  if (!digits)
-    decline_as_too_complex();
-  return {ConstantInt::get(type_for(magnitude), digits.get(), 10), magnitude};
+  double magnitude = std::abs(to_double(value));
+  return {ConstantInt::get(type_for(magnitude), text(value), 10), magnitude};
 }
 
 // Nothing here can trap, so both sides of a choice are always computed.

@@ -140,8 +140,10 @@ private:
     return product;
   }
 
+  /// Turns away a call that has too little.
   Value* describe_work() {
     Value* all = new_structs<abi::Work>(plan_.kernels.size());
+    Value* total = real(0);
     for (auto [index, kernel] : enumerate(plan_.kernels)) {
       Value* operations = real(0);
       for (unsigned s : kernel.statements) {
@@ -155,7 +157,9 @@ private:
       store(work, offsetof(abi::Work, launches), volume(ArrayRef(points).take_front(kernel.host_depth())));
       store(work, offsetof(abi::Work, threads), volume(ArrayRef(points).drop_front(kernel.host_depth())));
       store(work, offsetof(abi::Work, operations), operations);
+      total = builder_.CreateFAdd(total, operations);
     }
+    require(builder_.CreateFCmpOGE(total, real(plan_.fewest_operations)), abi::Guard::too_small);
     return all;
   }
 

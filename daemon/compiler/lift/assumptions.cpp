@@ -61,7 +61,7 @@ void drop_large_constraints(Nest& nest) {
   isl::set light = isl::set::universe(hull.space());
   for (int i = 0; i < isl_constraint_list_size(constraints); ++i) {
     isl::constraint constraint = isl::manage(isl_constraint_list_get_at(constraints, i));
-    if (std::abs(isl_val_get_d(isl::manage(isl_constraint_get_constant_val(constraint.get())).get())) < large)
+    if (std::abs(to_double(isl::manage(isl_constraint_get_constant_val(constraint.get())))) < large)
       light = light.add_constraint(constraint);
   }
   isl_constraint_list_free(constraints);

@@ -33,6 +33,24 @@ bool covers_box(const Nest& nest, const isl::set& covering, const isl::set& set)
   return within_quota(nest.isl.get(), proof_quota, covers).value_or(false);
 }
 
+/// To keep an element in a register through a loop, LLVM loads it first, even if the loop then starts by
+/// writing it. The value is not used, but no kernel should read memory that was never set.
+bool may_load_unset(const Nest& nest, const Plan& plan, unsigned array, const isl::set& sent) {
+  auto has = [&](const Kernel& kernel, bool writes) {
+    return any_of(kernel.statements, [&](unsigned statement) {
+      return any_of(nest.statements[statement].accesses,
+                    [&](const Access& a) { return a.array == array && a.writes == writes; });
+    });
+  };
+  auto all_sent = [&] {
+    isl::set read = footprint(nest, array, [](const Access& a) { return !a.writes; });
+    return holds(read.intersect_params(nest.context).is_subset(sent));
+  };
+  return any_of(plan.kernels,
+                [&](const Kernel& kernel) { return has(kernel, true) && has(kernel, false); }) &&
+         !within_quota(nest.isl.get(), proof_quota, all_sent).value_or(false);
+}
+
 ElementType element_type(const Type& type) {
   return type.isDoubleTy() ? ElementType::f64 : type.isFloatTy() ? ElementType::f32 : ElementType::bytes;
 }
@@ -96,10 +114,12 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
     return placement;
   }
   describe_elements(nest, index, placement.info);
+  if (array.role == ArrayRole::memory)
+    placement.sent = relaxed(dependences.live_in.range().extract_set(nothing.space()).coalesce());
+  placement.info.cleared = may_load_unset(nest, plan, index, placement.sent);
   if (array.role == ArrayRole::scratch)
     return placement;
 
-  placement.sent = relaxed(dependences.live_in.range().extract_set(nothing.space()).coalesce());
   placement.info.sent_is_touched =
       covers_box(nest, footprint(nest, index, [](const Access& a) { return a.certain; }), placement.sent);
   if (array.live_out) {

@@ -32,6 +32,8 @@ struct Plan {
   isl::schedule schedule;
   std::vector<Kernel> kernels;       // In the order in which a host loop's body launches them.
   std::vector<Placement> placements; // Parallels Nest::arrays.
+  double fewest_operations =
+      0; // A call with less work goes back to the original before its arrays are described.
 };
 
 /// The block for large extents. The runtime reshapes it to fit small ones.

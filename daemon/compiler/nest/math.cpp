@@ -95,8 +95,9 @@ std::optional<DeviceCall> device_call(const CallBase& call) {
   if (id != Intrinsic::not_intrinsic && is_plain_intrinsic(id))
     return DeviceCall{};
 
-  bool single = call.getType()->isFloatTy();
-  if (!single && !call.getType()->isDoubleTy())
+  Type* real = call.arg_empty() ? call.getType() : call.getArgOperand(0)->getType();
+  bool single = real->isFloatTy();
+  if (!single && !real->isDoubleTy())
     return std::nullopt;
   StringRef name = callee->getName();
   if (id != Intrinsic::not_intrinsic)
@@ -104,6 +105,10 @@ std::optional<DeviceCall> device_call(const CallBase& call) {
   else if (single && !name.consume_back("f"))
     return std::nullopt;
 
+  // libdevice has these for long long only, which is the same type here.
+  if (is_contained({"lrint", "lround", "llrint", "llround"}, name) && call.arg_size() == 1 &&
+      call.getType()->isIntegerTy(64))
+    return DeviceCall{.libdevice = ("__nv_ll" + name.ltrim('l') + (single ? "f" : "")).str()};
   for (const MathFunction& function : math_functions) {
     bool same = function.name == name || (id != Intrinsic::not_intrinsic && function.native == id);
     if (!same || !has_signature(call, function.parameters))

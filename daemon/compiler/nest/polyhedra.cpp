@@ -14,7 +14,7 @@ std::string take_text(char* characters) {
 }
 
 double as_double(const isl::val& value, double if_unbounded) {
-  return holds(value.is_int()) ? isl_val_get_d(value.get()) : if_unbounded;
+  return holds(value.is_int()) ? to_double(value) : if_unbounded;
 }
 
 } // namespace
@@ -61,6 +61,10 @@ std::optional<isl::map> map_from(const isl::union_map& relation, const isl::set&
   if (maps.empty() || holds(maps.front().is_empty()))
     return std::nullopt;
   return maps.front();
+}
+
+double to_double(const isl::val& integer) {
+  return std::strtod(text(integer).c_str(), nullptr);
 }
 
 std::optional<long> constant_value(const isl::pw_aff& function) {
@@ -111,6 +115,10 @@ std::pair<double, double> range_of(const isl::set& set, unsigned dimension) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   auto position = static_cast<int>(dimension);
   return {as_double(set.dim_min_val(position), -infinity), as_double(set.dim_max_val(position), infinity)};
+}
+
+std::string text(const isl::val& value) {
+  return take_text(isl_val_to_str(value.get()));
 }
 
 std::string text(const isl::set& set) {

@@ -36,6 +36,9 @@ std::vector<isl::map> maps_of(const isl::union_map& relation);
 /// The part of `relation` that starts in `domain`, if there is one. All of it must lead into one space.
 std::optional<isl::map> map_from(const isl::union_map& relation, const isl::set& domain);
 
+/// An integer, rounded. Polly's build of isl_val_get_d is wrong from 2^32 on.
+double to_double(const isl::val& integer);
+
 /// The value of a function that is the same everywhere.
 std::optional<long> constant_value(const isl::pw_aff& function);
 
@@ -56,6 +59,7 @@ isl::set box_around(const isl::set& set);
 /// The least and greatest value of a dimension, over all values of the parameters. Infinite if unbounded.
 std::pair<double, double> range_of(const isl::set& set, unsigned dimension);
 
+std::string text(const isl::val& value);
 std::string text(const isl::set& set);
 std::string text(const isl::map& map);
 std::string text(const isl::union_map& map);
