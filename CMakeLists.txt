@@ -6,10 +6,8 @@ set(PERCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 
 include(cmake/Settings.cmake)
 
-foreach(part support proto cache client daemon daemon/compiler cli hosts/orc examples bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+foreach(part support proto cache client daemon daemon/compiler cli hosts/orc kit examples)
+  add_subdirectory(${part})
 endforeach()
 
 if(PERCH_BUILD_TESTS)

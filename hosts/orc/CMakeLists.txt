@@ -8,11 +8,3 @@ target_link_libraries(perch_orc_expose PUBLIC perch_read perch::llvm)
 add_executable(perch-run run/client.cpp run/command_line.cpp run/diagnostic.cpp run/jit.cpp run/main.cpp
                          run/program.cpp run/startup.cpp)
 target_link_libraries(perch-run PRIVATE perch_orc_binding perch_orc_expose perch_support)
-
-# The GPU kit's tools are built from the two libraries above.
-add_subdirectory(${PROJECT_SOURCE_DIR}/kit ${PROJECT_BINARY_DIR}/kit)
-
-if(PERCH_BUILD_TESTS)
-  enable_testing()
-  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/host ${PROJECT_BINARY_DIR}/tests/host)
-endif()
