@@ -6,7 +6,7 @@ find_package(fmt REQUIRED)
 add_library(perch_compiler STATIC
   analyse/analyse.cpp analyse/scalars.cpp
   compile.cpp
-  detect/detect.cpp detect/obstacles.cpp
+  detect/detect.cpp detect/obstacles.cpp detect/predication.cpp
   emit/device_code.cpp emit/emit.cpp emit/expressions.cpp emit/host.cpp emit/kernel.cpp emit/ptx.cpp emit/splice.cpp emit/walker.cpp
   lift/assumptions.cpp lift/binder.cpp lift/delinearise.cpp lift/expander.cpp lift/lift.cpp lift/lifter.cpp lift/names.cpp lift/shapes.cpp lift/statement.cpp lift/terms.cpp
   map/describe.cpp map/kernels.cpp map/map.cpp map/placement.cpp map/threads.cpp

@@ -52,6 +52,7 @@ class Scope:
 
 class Generator:
     def __init__(self, seed: int) -> None:
+        self.seed = seed
         self.random = random.Random(seed)
         self.depth = self.random.choice((1, 2, 2, 2, 3, 3, 4))
         self.calls = 3
@@ -153,7 +154,11 @@ class Generator:
         if self.has_room(0.25):
             lines += self.statement(scope)
         if depth > 0:
-            lines += self.loop(scope, depth)
+            loop = self.loop(scope, depth)
+            # One seed in six puts its inner loops under conditions on data.
+            if self.seed % 6 == 4 and self.chance(0.7):
+                loop = [f"if ({self.data_condition(scope)})", *indented(loop)]
+            lines += loop
             if self.has_room(0.15):
                 lines += self.loop(scope, self.random.randint(1, depth))
         if scalar:

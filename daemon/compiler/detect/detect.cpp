@@ -97,7 +97,8 @@ struct Detector::Analyses {
   std::unique_ptr<polly::Scop> scop;
 };
 
-Detector::Detector(Function& function, Remarks& remarks) : function_(function), remarks_(remarks) {
+Detector::Detector(Function& function, Remarks& remarks)
+    : function_(function), remarks_(remarks), predication_(function) {
   [[maybe_unused]] static const bool configured = (configure_polly(), true);
   // A region cannot start in the entry block.
   BasicBlock& entry = function.getEntryBlock();

@@ -1,6 +1,7 @@
 // Stage 3: Polly finds the parts of a function whose control flow and subscripts are affine.
 #pragma once
 
+#include "daemon/compiler/detect/predication.h"
 #include "daemon/compiler/remarks.h"
 
 #include <llvm/ADT/SmallPtrSet.h>
@@ -53,6 +54,7 @@ private:
 
   llvm::Function& function_;
   Remarks& remarks_;
+  Predication predication_;
   std::unique_ptr<Analyses> analyses_;
   bool stale_ = false;
   llvm::SmallPtrSet<const llvm::BasicBlock*, 16> finished_; // Loop headers.

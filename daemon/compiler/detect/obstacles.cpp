@@ -70,7 +70,7 @@ Decline explain_call(const CallBase& call) {
   if (device_call(call))
     return {"errno", calls + ", which may set errno", "compile with -fno-math-errno"};
   if (!callee->isDeclaration())
-    return {"call", calls + ", which is recursive, too large, or calls code outside the module",
+    return {"call", calls + "; it or another call there is recursive, too large, or leaves the module",
             "move the call out of the loop"};
   return {"call", calls, "move the call out of the loop, or define the function in this module"};
 }

@@ -74,7 +74,7 @@ private:
                           std::vector<std::vector<Term>>& addresses) {
     std::vector<Term> shared;
     for (const Term& term : addresses.front())
-      if (term.sizes.empty() && !varies(term.value, scop_) && shared.size() < most_shared_terms &&
+      if (term.sizes.empty() && is_affine(term.value, nullptr) && shared.size() < most_shared_terms &&
           !is_contained(shared, term) &&
           all_of(addresses, [&](const std::vector<Term>& terms) { return is_contained(terms, term); }))
         shared.push_back(term);

@@ -50,7 +50,12 @@ private:
     return evolution_.getTruncateOrSignExtend(evolution_of(value), Type::getInt64Ty(value->getContext()));
   }
 
-  bool varies(Value* value) const { return compiler::varies(evolution_of(value), scop_); }
+  bool varies(Value* value) const {
+    return SCEVExprContains(evolution_of(value), [&](const SCEV* part) {
+      const auto* recurrence = dyn_cast<SCEVAddRecExpr>(part);
+      return recurrence && scop_.contains(recurrence->getLoop());
+    });
+  }
 
   void multiply(Term& term, const SCEV* size) {
     unsigned index = find(sizes, size) - sizes.begin();
@@ -175,13 +180,6 @@ Addresses multiply_out(polly::Scop& scop, ArrayRef<polly::MemoryAccess*> accesse
     addresses.terms.push_back(reader.read(*access));
   addresses.sizes = reader.sizes;
   return addresses;
-}
-
-bool varies(const SCEV* value, const polly::Scop& scop) {
-  return SCEVExprContains(value, [&](const SCEV* part) {
-    const auto* recurrence = dyn_cast<SCEVAddRecExpr>(part);
-    return recurrence && scop.contains(recurrence->getLoop());
-  });
 }
 
 } // namespace perch::compiler

@@ -23,7 +23,4 @@ struct Addresses {
 
 Addresses multiply_out(polly::Scop& scop, llvm::ArrayRef<polly::MemoryAccess*> accesses);
 
-/// Whether the value changes with one of the region's loops.
-bool varies(const llvm::SCEV* value, const polly::Scop& scop);
-
 } // namespace perch::compiler

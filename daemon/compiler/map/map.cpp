@@ -3,8 +3,6 @@
 #include "daemon/compiler/map/kernels.h"
 #include "daemon/compiler/map/placement.h"
 
-#include <set>
-
 using namespace llvm;
 
 namespace perch::compiler {
@@ -41,19 +39,20 @@ bool is_always_small(const Nest& nest, const std::vector<Kernel>& kernels) {
 /// True if a sequential loop stands beside the parallel ones with nearly as much work. One GPU thread is
 /// about a hundred times slower than the CPU, so it is better to move the arrays twice.
 bool has_heavy_sequential_loop(const Nest& nest, const std::vector<Kernel>& kernels) {
-  std::set<unsigned> parallel_loops;
-  std::size_t deepest = 0;
+  std::vector<const Statement*> parallel;
+  std::vector<const Statement*> sequential;
   for (const Kernel& kernel : kernels)
     for (unsigned index : kernel.statements)
-      if (const std::vector<unsigned>& loops = nest.statements[index].loops;
-          kernel.dimensions > 0 && !loops.empty()) {
-        parallel_loops.insert(loops.front());
-        deepest = std::max(deepest, loops.size());
-      }
-  return any_of(nest.statements, [&](const Statement& statement) {
-    return !statement.loops.empty() && !parallel_loops.contains(statement.loops.front()) &&
-           statement.loops.size() + 1 >= deepest &&
-           most_points(nest, statement.domain, 0) * statement.operations >= fewest_operations;
+      (kernel.dimensions > 0 ? parallel : sequential).push_back(&nest.statements[index]);
+  std::size_t deepest =
+      std::ranges::max(parallel, {}, [](const Statement* s) { return s->loops.size(); })->loops.size();
+  return any_of(sequential, [&](const Statement* statement) {
+    auto shares_main_loop = [&](const Statement* other) {
+      return other->loops.size() == deepest && shared_depth(*statement, *other) > 0;
+    };
+    return !statement->loops.empty() && statement->loops.size() + 1 >= deepest &&
+           none_of(parallel, shares_main_loop) &&
+           most_points(nest, statement->domain, 0) * statement->operations >= fewest_operations;
   });
 }
 

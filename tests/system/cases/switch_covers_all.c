@@ -4,6 +4,7 @@
 
 KERNEL void kernel(int n, int* a, int* b, const int* operation) {
   for (int i = 0; i < n; i++)
+    // NOLINTNEXTLINE(bugprone-switch-missing-default-case): a default would undo the test.
     switch (operation[i] & 3) {
     case 0:
       a[i] = 1;
