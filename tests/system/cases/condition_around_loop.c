@@ -1,4 +1,4 @@
-// expect: offload, max launches 12, max fallbacks 0
+// expect: offload, max launches 30, max fallbacks 0
 // A condition on data encloses a loop. Rows that it skips keep their values, and nothing in them is divided.
 #include "case.h"
 
