@@ -17,8 +17,10 @@ KERNEL void kernel(int form, int n, int m, double a[n][m], double* out, const in
     for (int i = 0; i < n; i++) {
       if (wanted[i] % 3 == 0)
         continue;
-      for (int j = 0; j < m; j++)
-        a[i][j] += 1000 / (wanted[i] % 3);
+      for (int j = 0; j < m; j++) {
+        int share = 1000 / (wanted[i] % 3);
+        a[i][j] += share;
+      }
     }
     break;
   case 2:
