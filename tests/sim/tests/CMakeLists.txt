@@ -27,7 +27,7 @@ if(PERCH_SIM_CUDA_INCLUDE)
   target_include_directories(perch_sim_tests SYSTEM PRIVATE ${PERCH_SIM_CUDA_INCLUDE})
 endif()
 
-if(PERCH_SIM_NVCC)
+if(PERCH_SIM_NVCC AND PERCH_SIM_CUDA_INCLUDE)
   set(nvcc ${PERCH_SIM_NVCC} --ptx -arch=compute_75 --fmad=false -lineinfo)
   add_ptx(scalar_nvcc scalar.cu ${nvcc})
   add_ptx(math_nvcc math.cu ${nvcc})
