@@ -102,7 +102,10 @@ def missed_route(expect: str, regions: list[dict[str, Any]], result: Result) -> 
     if not result.functions_in_parallel:
         return "; ".join(["no parallel launch", *result.fallbacks])
     for counter, most in re.findall(r"max ([a-z ]+) (\d+)", expect):
-        total = sum(region[counter.replace(" ", "_")] for region in regions)
+        if counter == "fallbacks":
+            total = sum(region["runs"]["original"] for region in regions)
+        else:
+            total = sum(region[counter.replace(" ", "_")] for region in regions)
         if total > int(most):
             return f"{total} {counter}, over {most}"
     for reason in re.findall(r'fallback "(.*?)"', expect):

@@ -9,7 +9,7 @@ import sys
 import pytest
 from conftest import make_workspace
 
-PROGRAMS = ["cases/globals", "cases/overlap", "random/*", "timing/matrix_product"]
+PROGRAMS = ["cases/globals", "cases/huge_grid", "cases/overlap", "random/*", "timing/matrix_product"]
 
 
 @pytest.fixture(scope="module")
