@@ -35,7 +35,9 @@ if(PERCH_SIM_NVCC AND PERCH_SIM_CUDA_INCLUDE)
 endif()
 
 if(PERCH_SIM_CLANG)
-  set(clang ${PERCH_SIM_CLANG} -x c++ --target=nvptx64-nvidia-cuda -S -ffp-contract=off -fno-exceptions)
+  # Left to itself, clang takes the PTX version from a toolkit, and with none picks one that is too old.
+  set(clang ${PERCH_SIM_CLANG} -x c++ --target=nvptx64-nvidia-cuda --cuda-feature=+ptx78 -S -ffp-contract=off
+      -fno-exceptions)
   add_ptx(scalar_clang scalar.cu ${clang} -march=sm_80 -O3)
   add_ptx(scalar_clang_O0 scalar.cu ${clang} -march=sm_70 -O0)
   if(PERCH_SIM_LIBDEVICE)
