@@ -1,6 +1,7 @@
 #include "daemon/compiler/detect/obstacles.h"
 
 #include "daemon/compiler/nest/math.h"
+#include "daemon/compiler/read/functions.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Demangle/Demangle.h>
@@ -27,12 +28,6 @@ Decline unmovable(const std::string& what) {
   return {"function", "the function " + what, "move the loops into a function of their own"};
 }
 
-/// Which registers those go in depends on the CPU that each side was compiled for.
-bool passes_wide_vector(const FunctionType& type) {
-  return any_of(type.subtypes(),
-                [](const Type* part) { return part->getPrimitiveSizeInBits().getKnownMinValue() > 128; });
-}
-
 std::optional<Decline> obstacle_in(const Instruction& instruction) {
   const auto* call = dyn_cast<CallBase>(&instruction);
   if (call && call->isInlineAsm())
@@ -41,7 +36,7 @@ std::optional<Decline> obstacle_in(const Instruction& instruction) {
     return unmovable("calls setjmp or vfork");
   if (call && (call->isMustTailCall() || call->hasOperandBundlesOtherThan({})) && !isa<AssumeInst>(call))
     return unmovable("makes a call with special stack or runtime rules");
-  if (call && !isa<IntrinsicInst>(call) && passes_wide_vector(*call->getFunctionType()))
+  if (call && !isa<IntrinsicInst>(call) && holds_wide_vector(call->getFunctionType()))
     return unmovable("passes a vector that is wider than 128 bits");
   if (isa<LoadInst, StoreInst>(instruction))
     if (TypeSize size = instruction.getDataLayout().getTypeStoreSize(getLoadStoreType(&instruction));
@@ -121,7 +116,7 @@ std::optional<Decline> explain(polly::RejectReasonKind kind) {
 std::optional<Decline> obstacle_in(const Function& function) {
   if (function.isVarArg())
     return unmovable("takes a variable number of arguments");
-  if (passes_wide_vector(*function.getFunctionType()))
+  if (holds_wide_vector(function.getFunctionType()))
     return unmovable("passes a vector that is wider than 128 bits");
   if (function.hasFnAttribute(Attribute::StrictFP))
     return Decline("function", "the function may read or change the floating-point environment",

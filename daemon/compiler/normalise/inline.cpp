@@ -1,6 +1,7 @@
 #include "daemon/compiler/normalise/inline.h"
 
-#include <llvm/Analysis/CFG.h>
+#include "daemon/compiler/read/functions.h"
+
 #include <llvm/Analysis/InlineCost.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -22,12 +23,6 @@ struct Expansion {
   bool loops = false;
   std::uint64_t instructions = 0;
 };
-
-bool has_loop(const Function& function) {
-  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
-  FindFunctionBackedges(function, back_edges);
-  return !back_edges.empty();
-}
 
 /// Such a call cannot keep its loop out of a nest.
 bool is_harmless(const CallBase& call) {
@@ -89,7 +84,7 @@ private:
     if (!isInlineViable(*callee).isSuccess() || callee->hasFnAttribute(Attribute::StrictFP))
       return {};
 
-    Expansion whole{true, has_loop(*callee), callee->getInstructionCount()};
+    Expansion whole{true, holds_loop(*callee), callee->getInstructionCount()};
     for (Instruction& instruction : instructions(*callee))
       if (auto* inner = dyn_cast<CallBase>(&instruction); inner && !is_harmless(*inner)) {
         Expansion part = expansion(*inner, depth + 1);

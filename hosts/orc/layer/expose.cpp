@@ -6,10 +6,10 @@
 //  - the host has no more functions to compile than before.
 #include "hosts/orc/layer/expose.h"
 
+#include "daemon/compiler/read/functions.h"
 #include "daemon/compiler/read/read.h"
 #include "hosts/orc/layer/symbol_table.h"
 
-#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 
@@ -30,19 +30,6 @@ constexpr std::uint64_t jump_size = 6;
 bool has_fixed_address(const llvm::GlobalValue& value) {
   return !value.isDeclarationForLinker() && !value.isThreadLocal() && !value.getName().starts_with("llvm.") &&
          value.getSection() != "llvm.metadata" && value.getAddressSpace() == 0;
-}
-
-bool holds_loop(const llvm::Function& function) {
-  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> back_edges;
-  llvm::FindFunctionBackedges(function, back_edges);
-  return !back_edges.empty();
-}
-
-/// The registers that carry such a value depend on the CPU features, which an artifact need not share.
-bool holds_wide_vector(llvm::Type* type) {
-  if (type->isVectorTy())
-    return type->getPrimitiveSizeInBits().getKnownMinValue() > 128;
-  return llvm::any_of(type->subtypes(), holds_wide_vector);
 }
 
 bool can_swap(const llvm::Function& function) {
