@@ -23,7 +23,8 @@
 
 namespace perch::abi {
 
-inline constexpr std::uint64_t version = 1;
+/// A later version only adds entries at the ends of the tables, so the loader takes every earlier one.
+inline constexpr std::uint64_t version = 2;
 inline constexpr const char* header_symbol = "perch_artifact";
 
 struct Region; // The runtime's state for one region of one loaded artifact.
@@ -61,7 +62,7 @@ struct Array {
   std::uint64_t mask;    // Set by begin for masked arrays. It starts as zeros; kernels store non-zero bytes.
 };
 
-/// An upper estimate of what one kernel does over the whole call.
+/// An upper estimate of what one kernel does over the whole call. A kernel's later variants have zeros.
 struct Work {
   double launches;
   double threads;    // In one launch.
@@ -99,6 +100,26 @@ struct Runtime {
   Outcome (*finish)(Call*);
   /// Compares the device's results with what the original left in memory, and releases the call.
   void (*verify)(Call*);
+
+  /// How many multiprocessors the call's device has. Generated code picks among a kernel's variants by it.
+  std::uint64_t (*multiprocessors)(Call*);
+  /// As `launch`, for a kernel that needs exactly KernelInfo::block, and exactly blocks[0] by blocks[1] by
+  /// blocks[2] of them. `extents` only goes into the report.
+  std::uint64_t (*launch_blocks)(Call*, std::uint64_t kernel, const std::int64_t* extents,
+                                 const std::int64_t* blocks, const std::uint64_t* arguments);
+};
+
+/// What a region's CPU code runs with. It is settled before the first store, so nothing here can fail.
+struct Team {
+  /// Runs the iterations from `first` to `end` - 1. No two threads have the same `worker` at one time.
+  using Body = void (*)(void* context, std::int64_t first, std::int64_t end, std::uint64_t worker);
+
+  std::uint64_t threads; // At least 1. Workers count from 0.
+  void* scratch;         // As many bytes as the code asked for, not cleared, at a multiple of 64.
+  /// Deals out the iterations from 0 to `count` - 1, and returns once all are done. `dealing` is a Dealing,
+  /// and a `chunk` of 0 is the runtime's choice. Iterations must not wait for each other, nor call this.
+  void (*for_each)(const Team*, Body, void* context, std::int64_t count, std::uint64_t dealing,
+                   std::int64_t chunk);
 };
 
 struct Header {

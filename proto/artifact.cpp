@@ -53,6 +53,13 @@ struct wire::Fields<KernelInfo> {
     field(4, x.block[1]);
     field(5, x.block[2]);
     field(6, x.parameters);
+    field(7, x.tile[0]);
+    field(8, x.tile[1]);
+    field(9, x.tile[2]);
+    field(10, x.shared_bytes);
+    field(11, x.variant);
+    field(12, x.uses);
+    field(13, x.completes);
   }
 };
 

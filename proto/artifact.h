@@ -56,6 +56,13 @@ struct KernelInfo {
   std::uint32_t dimensions = 0;                // How many of x, y and z are parallel. 0 is a single thread.
   std::array<std::uint32_t, 3> block{1, 1, 1}; // The shape for large extents. Its product is the limit.
   std::uint32_t parameters = 0;                // Each is 64 bits.
+  std::array<std::uint32_t, 3> tile{};         // Points for each block, if it must have exactly `block`.
+  std::uint32_t shared_bytes = 0;
+  std::uint32_t variant = 0; // Counts the earlier kernels that do the same work, for other sizes.
+  /// The arrays that it reads or writes. Empty means that any may be.
+  std::vector<std::uint32_t> uses;
+  /// The arrays that no launch after this kernel's writes. Such a kernel is launched at most once in a call.
+  std::vector<std::uint32_t> completes;
   bool operator==(const KernelInfo&) const = default;
 };
 

@@ -47,7 +47,10 @@ std::string payload(const T& value) {
         writer.add_message(tag, payload(field));
       } else {
         for (const auto& element : field)
-          writer.add_bytes(tag, payload(element));
+          if constexpr (Number<typename F::value_type>)
+            writer.add_uint64(tag, element);
+          else
+            writer.add_bytes(tag, payload(element));
       }
     });
     return bytes;

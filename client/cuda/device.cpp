@@ -57,6 +57,7 @@ Attempt<> open_device(Device& device) {
       check(device, driver.get_device(&handle, 0), Fallback::no_device, "finding a GPU")
           .and_then([&] { return query(device.major, DeviceAttribute::compute_capability_major); })
           .and_then([&] { return query(device.minor, DeviceAttribute::compute_capability_minor); })
+          .and_then([&] { return query(device.multiprocessors, DeviceAttribute::multiprocessor_count); })
           .and_then([&] {
             return check(device, driver.retain_context(&device.context, handle), Fallback::driver_error,
                          "retaining the context");

@@ -48,6 +48,7 @@ struct Device {
   CUctx_st* context = nullptr;
   int major = 0; // The compute capability.
   int minor = 0;
+  int multiprocessors = 1;
   void* canary = nullptr; // Pinned memory that goes, with all our handles, if the host resets the context.
   std::atomic<bool> lost = false;
   std::vector<Lane> idle_lanes; // Under lock_state.

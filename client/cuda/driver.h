@@ -35,7 +35,11 @@ enum class Status : unsigned {
   external_device = 911,
 };
 
-enum class DeviceAttribute : unsigned { compute_capability_major = 75, compute_capability_minor = 76 };
+enum class DeviceAttribute : unsigned {
+  multiprocessor_count = 16,
+  compute_capability_major = 75,
+  compute_capability_minor = 76
+};
 enum class FunctionAttribute : unsigned { max_threads_per_block = 0 };
 enum class PointerAttribute : unsigned { memory_type = 2 };
 enum class JitOption : unsigned { error_log_buffer = 5, error_log_buffer_size_bytes = 6 };

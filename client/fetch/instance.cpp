@@ -30,7 +30,7 @@ Result<abi::Header*> find_header(const Library& library) {
   auto* const header = static_cast<abi::Header*>(dlsym(library.get(), abi::header_symbol));
   if (!header)
     return failure(std::string("the artifact's native code has no ") + abi::header_symbol);
-  if (header->version != abi::version)
+  if (header->version == 0 || header->version > abi::version)
     return failure("the artifact has ABI version " + std::to_string(header->version) +
                    ", but this libperch has " + std::to_string(abi::version));
   if (header->runtime)

@@ -103,10 +103,16 @@ Attempt<> Offload::send() {
   return done;
 }
 
-Attempt<> Offload::launch(std::uint64_t kernel, const std::int64_t* extents, const std::uint64_t* arguments) {
+Attempt<> Offload::launch(std::uint64_t kernel, const std::int64_t* extents, const std::int64_t* blocks,
+                          const std::uint64_t* arguments) {
   if (kernel >= tally_.kernels.size() || std::min({extents[0], extents[1], extents[2]}) < 1)
     return fall_back(Fallback::launch_failed, "the artifact asked for an impossible launch");
-  const Shape shape = choose_shape(region_.info.kernels[kernel].block, extents, session_.limits(kernel));
+  const Triple& block = region_.info.kernels[kernel].block;
+  const std::optional<Shape> fitted = blocks ? exact_shape(block, blocks, session_.limits(kernel))
+                                             : choose_shape(block, extents, session_.limits(kernel));
+  if (!fitted)
+    return fall_back(Fallback::launch_failed, "the device cannot launch the kernel's grid or block");
+  const Shape& shape = *fitted;
   return session_.launch(kernel, shape, arguments).map([&] {
     const std::uint64_t points = points_in(extents);
     tally_.kernels[kernel] = {tally_.kernels[kernel].launches + 1, shape};

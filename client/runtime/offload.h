@@ -18,7 +18,11 @@ public:
 
   /// Fills in the arrays' device addresses and strides.
   Attempt<> send();
-  Attempt<> launch(std::uint64_t kernel, const std::int64_t* extents, const std::uint64_t* arguments);
+  std::uint64_t multiprocessors() const { return region_.program.device.multiprocessors; }
+
+  /// With no `blocks`, the launch is shaped to fit the extents.
+  Attempt<> launch(std::uint64_t kernel, const std::int64_t* extents, const std::int64_t* blocks,
+                   const std::uint64_t* arguments);
 
   /// Waits until all results are in the staging buffer. One of the next two follows.
   Attempt<> receive();

@@ -36,4 +36,14 @@ Shape choose_shape(const Triple& preferred, const std::int64_t* extents, const S
   return shape;
 }
 
+std::optional<Shape> exact_shape(const Triple& block, const std::int64_t* blocks, const ShapeLimits& limits) {
+  Shape shape{.block = block};
+  for (int d = 0; d < 3; ++d) {
+    if (blocks[d] < 1 || blocks[d] > limits.grid[d] || block[d] > limits.block[d])
+      return std::nullopt;
+    shape.grid[d] = blocks[d];
+  }
+  return threads_in(block) <= limits.threads ? std::optional(shape) : std::nullopt;
+}
+
 } // namespace perch

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 namespace perch {
 
@@ -22,5 +23,8 @@ struct ShapeLimits {
 /// Fits a launch to its extents, each at least 1. `preferred` is the block for large extents, and no block
 /// has more threads. The grid may cover only part of the extents, since kernels stride.
 Shape choose_shape(const Triple& preferred, const std::int64_t* extents, const ShapeLimits& limits);
+
+/// Nothing if the device cannot launch it.
+std::optional<Shape> exact_shape(const Triple& block, const std::int64_t* blocks, const ShapeLimits& limits);
 
 } // namespace perch

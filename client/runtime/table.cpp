@@ -84,10 +84,19 @@ Call* begin(Region* region, abi::Array* arrays, const abi::Work* work) noexcept 
   return sent ? call.release() : nullptr;
 }
 
+std::uint64_t launch_blocks(Call* call, std::uint64_t kernel, const std::int64_t* extents,
+                            const std::int64_t* blocks, const std::uint64_t* arguments) noexcept {
+  const auto queue = [&] { return call->offload->launch(kernel, extents, blocks, arguments); };
+  return call->offload && step(*call, queue) ? 1 : 0;
+}
+
 std::uint64_t launch(Call* call, std::uint64_t kernel, const std::int64_t* extents,
                      const std::uint64_t* arguments) noexcept {
-  return call->offload && step(*call, [&] { return call->offload->launch(kernel, extents, arguments); }) ? 1
-                                                                                                         : 0;
+  return launch_blocks(call, kernel, extents, nullptr, arguments);
+}
+
+std::uint64_t multiprocessors(Call* call) noexcept {
+  return call->offload ? call->offload->multiprocessors() : 1;
 }
 
 Outcome finish(Call* pointer) noexcept {
@@ -122,6 +131,7 @@ void verify(Call* pointer) noexcept {
 
 } // namespace
 
-constinit const abi::Runtime runtime_table{enter, peek, decline, begin, launch, finish, verify};
+constinit const abi::Runtime runtime_table{enter,  peek,   decline,         begin,        launch,
+                                           finish, verify, multiprocessors, launch_blocks};
 
 } // namespace perch

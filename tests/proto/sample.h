@@ -25,7 +25,7 @@ inline Artifact sample_artifact() {
                                true,
                                false},
                               {.name = "B", .sent_is_touched = true, .cleared = true}},
-                   .kernels = {{"gemm_0", 3, {32, 4, 2}, 7}},
+                   .kernels = {{"gemm_0", 3, {32, 4, 2}, 7, {128, 16, 6}, 4096, 1, {0, 1}, {1}}},
                    .ptx = header + ".visible .entry gemm_0() { ret; }\n",
                    .cubin = "cubin",
                    .plan = "i -> y\nj -> x\n"},

@@ -64,6 +64,8 @@ Dependences analyse(Nest& nest) {
     Dependences own = direct ? *direct : all_conflicts(nest, accesses);
     all = {checked(all.order.unite(own.order)), checked(all.live_in.unite(own.live_in))};
   }
+  all.relaxed = all.order;
+  all.commuting = isl::union_map::empty(nest.isl.get());
   return all;
 }
 

@@ -7,6 +7,7 @@
 
 #include "daemon/compiler/nest/polyhedra.h"
 #include "proto/artifact.h"
+#include "proto/choices.h"
 
 #include <llvm/IR/Module.h>
 
@@ -60,6 +61,15 @@ struct Operand {
   unsigned index; // Of the iterator, input or access.
 };
 
+/// A statement's `element = element op value`, where the order of such updates does not matter. The old and
+/// the new value go nowhere else, so the element may hold a partial result, and no flag makes that poison.
+struct Update {
+  enum class Operator { add, mul, bit_and, bit_or, bit_xor, smin, smax, umin, umax, fadd, fmul, fmin, fmax };
+  Operator op = Operator::add;
+  unsigned read = 0; // Of Statement::accesses. Both have the same subscripts, type and instances.
+  unsigned write = 0;
+};
+
 /// The isl tuple SN is Nest::statements[N]. Statements are in source order.
 struct Statement {
   isl::set domain;
@@ -67,6 +77,7 @@ struct Statement {
   std::vector<Access> accesses;
   llvm::Function* function = nullptr; // Runs one instance.
   std::vector<Operand> operands;
+  std::vector<Update> updates;
   unsigned operations = 0; // Roughly the instructions in one instance.
 };
 
@@ -88,6 +99,7 @@ struct Nest {
   isl::set context; // Convex, and true whenever the guard passes. It has no large constants, which slow isl.
 
   bool exact = true; // As in RegionInfo.
+  Choices choices;
 };
 
 /// The parameters that fit their bits.
