@@ -4,15 +4,48 @@ target_link_libraries(perch_read PUBLIC perch::llvm perch_support)
 find_package(fmt REQUIRED)
 
 add_library(perch_compiler STATIC
-  analyse/analyse.cpp analyse/scalars.cpp
+  analyse/analyse.cpp
+  analyse/scalars.cpp
   compile.cpp
-  detect/detect.cpp detect/obstacles.cpp detect/predication.cpp
-  emit/device_code.cpp emit/emit.cpp emit/expressions.cpp emit/host.cpp emit/kernel.cpp emit/ptx.cpp emit/splice.cpp emit/walker.cpp
-  lift/assumptions.cpp lift/binder.cpp lift/delinearise.cpp lift/expander.cpp lift/lift.cpp lift/lifter.cpp lift/names.cpp lift/shapes.cpp lift/statement.cpp lift/terms.cpp
-  map/describe.cpp map/kernels.cpp map/map.cpp map/placement.cpp map/threads.cpp
-  nest/math.cpp nest/nest.cpp nest/open_function.cpp nest/passes.cpp nest/polyhedra.cpp nest/quota.cpp
-  normalise/inline.cpp normalise/normalise.cpp normalise/rewrites.cpp
-  package/imports.cpp package/link.cpp package/package.cpp
+  detect/detect.cpp
+  detect/obstacles.cpp
+  detect/predication.cpp
+  emit/device_code.cpp
+  emit/emit.cpp
+  emit/expressions.cpp
+  emit/host.cpp
+  emit/kernel.cpp
+  emit/launches.cpp
+  emit/ptx.cpp
+  emit/splice.cpp
+  emit/walker.cpp
+  lift/assumptions.cpp
+  lift/binder.cpp
+  lift/delinearise.cpp
+  lift/expander.cpp
+  lift/lift.cpp
+  lift/lifter.cpp
+  lift/names.cpp
+  lift/shapes.cpp
+  lift/statement.cpp
+  lift/terms.cpp
+  map/describe.cpp
+  map/kernels.cpp
+  map/map.cpp
+  map/placement.cpp
+  map/threads.cpp
+  nest/math.cpp
+  nest/nest.cpp
+  nest/open_function.cpp
+  nest/passes.cpp
+  nest/polyhedra.cpp
+  nest/quota.cpp
+  normalise/inline.cpp
+  normalise/normalise.cpp
+  normalise/rewrites.cpp
+  package/imports.cpp
+  package/link.cpp
+  package/package.cpp
   remarks.cpp
   schedule/schedule.cpp)
 target_link_libraries(perch_compiler PUBLIC perch_read perch_proto fmt::fmt)

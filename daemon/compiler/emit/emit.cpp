@@ -22,14 +22,14 @@ Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, Pt
 
   lower_statements(nest);
   std::string prefix = fmt::format("perch_r{}_", region);
-  std::vector<std::vector<KernelParameter>> parameters;
+  std::vector<DeviceKernel> kernels;
   for (const Kernel& kernel : plan.kernels) {
-    std::string name = fmt::format("{}k{}", prefix, parameters.size());
-    parameters.push_back(emit_kernel(nest, plan, kernel, name));
-    info.kernels.push_back(
-        {name, kernel.dimensions, block_shape(kernel), static_cast<std::uint32_t>(parameters.back().size())});
+    std::string name = fmt::format("{}k{}", prefix, kernels.size());
+    kernels.push_back({static_cast<unsigned>(kernels.size()), emit_kernel(nest, plan, kernel, name)});
+    info.kernels.push_back({name, kernel.dimensions, block_shape(kernel),
+                            static_cast<std::uint32_t>(kernels.back().parameters.size())});
   }
-  llvm::Function* function = emit_region(nest, site, plan, region, parameters);
+  llvm::Function* function = emit_region(nest, site, plan, region, kernels);
   verify_generated(*site.code);
 
   info.ptx = back_end.compile(*nest.code, prefix);

@@ -1,7 +1,7 @@
 #include "daemon/compiler/emit/host.h"
 
+#include "daemon/compiler/emit/launches.h"
 #include "daemon/compiler/emit/runtime.h"
-#include "daemon/compiler/emit/walker.h"
 
 using namespace llvm;
 
@@ -10,35 +10,9 @@ namespace {
 
 constexpr unsigned index_operations = 2; // What a loop adds to each instance of a statement.
 
-/// { K1[h0] -> [0, h0, 1] }: the launches, in order. Between the counters stand positions in loop bodies.
-isl::union_map launch_order(const Nest& nest, const Plan& plan) {
-  unsigned depth = std::ranges::max(plan.kernels, {}, &Kernel::host_depth).host_depth();
-  isl::union_map order = isl::union_map::empty(nest.isl.get());
-  for (auto [index, kernel] : enumerate(plan.kernels)) {
-    isl::set launches = keep_dimensions(kernel.points, 0, kernel.host_depth())
-                            .remove_divs()
-                            .set_tuple_id(numbered(nest.isl.get(), "K", index));
-    isl::map time = isl::map::from_domain(launches);
-    auto append = [&](const isl::pw_aff& value) {
-      time = time.flat_range_product(isl::map::from_pw_aff(value));
-    };
-    for (unsigned d = 0; d < kernel.host_depth(); ++d) {
-      auto first_in_loop = find_if(
-          plan.kernels, [&](const Kernel& k) { return is_contained(k.host_loops, kernel.host_loops[d]); });
-      append(constant_on(launches.space(), first_in_loop - plan.kernels.begin()));
-      append(variable_on(launches.space(), d));
-    }
-    for (unsigned d = 2 * kernel.host_depth(); d <= 2 * depth; ++d)
-      append(constant_on(launches.space(), static_cast<long>(index)));
-    order = order.unite(time);
-  }
-  return checked(order);
-}
-
 class RegionEmitter {
 public:
-  RegionEmitter(const Nest& nest, const Site& site, const Plan& plan,
-                ArrayRef<std::vector<KernelParameter>> kernels)
+  RegionEmitter(const Nest& nest, const Site& site, const Plan& plan, ArrayRef<DeviceKernel> kernels)
       : nest_(nest), site_(site), plan_(plan), kernels_(kernels), builder_(site.code->getContext()),
         expressions_(builder_, [this](char, unsigned p) {
           return parameter_value(nest_.parameters[p], input(nest_.parameters[p].input));
@@ -70,13 +44,7 @@ public:
     call_ = call_runtime(builder_, offsetof(abi::Runtime, begin), builder_.getPtrTy(),
                          {region_, describe_arrays(), work});
     require(builder_.CreateIsNotNull(call_));
-    finish_ = new_block(builder_, "finish");
-    isl::union_map order = launch_order(nest_, plan_);
-    walk(build_in(nest_.context, order.space()).node_from_schedule_map(order), expressions_,
-         [&](unsigned kernel, ArrayRef<Integer> counters) { launch(kernel, counters); });
-    builder_.CreateBr(finish_);
-
-    builder_.SetInsertPoint(finish_);
+    emit_launches(nest_, plan_, kernels_, {call_, inputs_, arrays_}, expressions_);
     Value* outcome = call_runtime(builder_, offsetof(abi::Runtime, finish), builder_.getInt64Ty(), {call_});
     Value* verifies = builder_.CreateICmpEQ(outcome, word(abi::Outcome::verify));
     builder_.CreateRet(builder_.CreateSelect(verifies, to_word(builder_, call_), outcome));
@@ -142,7 +110,8 @@ private:
 
   /// Turns away a call that has too little.
   Value* describe_work() {
-    Value* all = new_structs<abi::Work>(plan_.kernels.size());
+    Value* all = new_structs<abi::Work>(kernels_.size());
+    builder_.CreateMemSet(all, builder_.getInt8(0), kernels_.size() * sizeof(abi::Work), Align(1));
     Value* total = real(0);
     for (auto [index, kernel] : enumerate(plan_.kernels)) {
       Value* operations = real(0);
@@ -153,7 +122,7 @@ private:
             operations, builder_.CreateFMul(instances, real(statement.operations + index_operations)));
       }
       std::vector<Span> points = expressions_.box(kernel.points, nest_.context);
-      Value* work = field_at(builder_, all, index * sizeof(abi::Work));
+      Value* work = field_at(builder_, all, first_variant(kernels_, index) * sizeof(abi::Work));
       store(work, offsetof(abi::Work, launches), volume(ArrayRef(points).take_front(kernel.host_depth())));
       store(work, offsetof(abi::Work, threads), volume(ArrayRef(points).drop_front(kernel.host_depth())));
       store(work, offsetof(abi::Work, operations), operations);
@@ -189,9 +158,10 @@ private:
   Value* describe_arrays() {
     Value* all =
         new_structs<abi::Array>(count_if(plan_.placements, [](const Placement& p) { return p.on_device; }));
-    for (auto [index, array, placement] : enumerate(nest_.arrays, plan_.placements)) {
+    for (auto [index, placement] : enumerate(plan_.placements)) {
       if (!placement.on_device)
         continue;
+      Array array = index < nest_.arrays.size() ? nest_.arrays[index] : Array{.role = ArrayRole::scratch};
       Value* own = field_at(builder_, all, arrays_.size() * sizeof(abi::Array));
       Value* dimensions = describe_dimensions(array, placement);
       store(own, offsetof(abi::Array, host), array.address ? input(*array.address) : builder_.getInt64(0));
@@ -201,72 +171,22 @@ private:
     return all;
   }
 
-  Value* argument(const KernelParameter& parameter, ArrayRef<Integer> counters, ArrayRef<Span> box) {
-    using enum KernelParameter::Kind;
-    switch (parameter.kind) {
-    case input:
-      return this->input(parameter.index);
-    case host_counter:
-      return expressions_.word(counters[parameter.index]);
-    case first:
-      return box[parameter.index].first;
-    case extent:
-      return box[parameter.index].count;
-    case device:
-      return load(arrays_.at(parameter.index).array, offsetof(abi::Array, device));
-    case mask:
-      return load(arrays_.at(parameter.index).array, offsetof(abi::Array, mask));
-    case stride:
-      break;
-    }
-    return load(arrays_.at(parameter.index).dimensions,
-                parameter.dimension * sizeof(abi::Dimension) + offsetof(abi::Dimension, device_stride));
-  }
-
-  void launch(unsigned index, ArrayRef<Integer> counters) {
-    const Kernel& kernel = plan_.kernels[index];
-    for (auto [d, counter] : enumerate(counters))
-      expressions_.bind("h" + std::to_string(d), counter);
-    std::vector<Span> box =
-        expressions_.box(bind_leading(kernel.points, kernel.host_depth(), "h"), nest_.context);
-
-    emit_if(builder_, box.empty() ? builder_.getTrue() : builder_.CreateIsNotNull(box.front().count), [&] {
-      Value* extents = new_structs<std::int64_t>(3);
-      for (unsigned d = 0; d < 3; ++d)
-        store(extents, d * sizeof(std::int64_t), d < box.size() ? box[d].count : builder_.getInt64(1));
-      Value* arguments = new_structs<std::uint64_t>(kernels_[index].size());
-      for (auto [i, parameter] : enumerate(kernels_[index]))
-        store(arguments, i * sizeof(std::uint64_t), argument(parameter, counters, box));
-      Value* queued = call_runtime(builder_, offsetof(abi::Runtime, launch), builder_.getInt64Ty(),
-                                   {call_, builder_.getInt64(index), extents, arguments});
-      BasicBlock* next = new_block(builder_, "launched");
-      builder_.CreateCondBr(builder_.CreateIsNotNull(queued), next, finish_);
-      builder_.SetInsertPoint(next);
-    });
-  }
-
-  struct Descriptor {
-    Value* array;
-    Value* dimensions;
-  };
-
   const Nest& nest_;
   const Site& site_;
   const Plan& plan_;
-  ArrayRef<std::vector<KernelParameter>> kernels_;
+  ArrayRef<DeviceKernel> kernels_;
   IRBuilder<> builder_;
   Expressions expressions_;
   Value* region_ = nullptr;
   Value* inputs_ = nullptr;
   Value* call_ = nullptr;
-  BasicBlock* finish_ = nullptr;
-  std::map<unsigned, Descriptor> arrays_; // By the nest's numbers.
+  std::map<unsigned, ArrayDescriptor> arrays_;
 };
 
 } // namespace
 
 Function* emit_region(const Nest& nest, const Site& site, const Plan& plan, unsigned region,
-                      ArrayRef<std::vector<KernelParameter>> kernels) {
+                      ArrayRef<DeviceKernel> kernels) {
   return RegionEmitter(nest, site, plan, kernels).run(region);
 }
 

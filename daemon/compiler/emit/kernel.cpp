@@ -205,6 +205,10 @@ private:
 
 } // namespace
 
+unsigned first_variant(ArrayRef<DeviceKernel> all, unsigned kernel) {
+  return std::ranges::find(all, kernel, &DeviceKernel::kernel) - all.begin();
+}
+
 Integer parameter_value(const Parameter& parameter, Value* word) {
   return {word, std::ldexp(1.0, static_cast<int>(parameter.bits) - 1)};
 }

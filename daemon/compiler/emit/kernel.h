@@ -14,6 +14,14 @@ struct KernelParameter {
   auto operator<=>(const KernelParameter&) const = default;
 };
 
+/// One function on the device. They parallel RegionInfo::kernels, and the variants of a kernel are adjacent.
+struct DeviceKernel {
+  unsigned kernel = 0; // Of Plan::kernels.
+  std::vector<KernelParameter> parameters;
+};
+
+unsigned first_variant(llvm::ArrayRef<DeviceKernel> all, unsigned kernel);
+
 /// Adds the kernel to Nest::code, and returns its parameters.
 std::vector<KernelParameter> emit_kernel(const Nest& nest, const Plan& plan, const Kernel& kernel,
                                          const std::string& name);
