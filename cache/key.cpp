@@ -8,8 +8,8 @@ namespace perch {
 
 Key compute_key(std::string_view module, const CompileOptions& options) {
   // Stops compiling when an option is added, so that none can be left out of the key.
-  const auto& [entry_points, cpu_level, cache_class, gpu_arch, libdevice, force, exact_math, keep_host_ir] =
-      options;
+  const auto& [entry_points, cpu_level, cache_class, gpu_arch, libdevice, force, exact_math, keep_host_ir,
+               reassociate] = options;
   const auto flag = [](bool on) { return on ? "1" : "0"; };
 
   FieldHasher hasher;
@@ -22,6 +22,7 @@ Key compute_key(std::string_view module, const CompileOptions& options) {
       .add("libdevice", libdevice)
       .add("force", flag(force))
       .add("exact math", flag(exact_math))
+      .add("reassociate", flag(reassociate))
       .add("keep host ir", flag(keep_host_ir));
   return to_hex(hasher.finish());
 }

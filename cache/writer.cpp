@@ -49,6 +49,7 @@ std::string describe(const CompileOptions& options) {
   add(!options.cache_class.empty(), options.cache_class);
   add(options.force, "force");
   add(options.exact_math, "exact-math");
+  add(options.reassociate, "reassociate");
   add(options.keep_host_ir, "host-ir");
   add(!options.libdevice.empty(), "libdevice=" + options.libdevice);
   for (const std::string& name : options.entry_points)

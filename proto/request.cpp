@@ -15,6 +15,7 @@ struct wire::Fields<CompileOptions> {
     field(6, x.force);
     field(7, x.exact_math);
     field(8, x.keep_host_ir);
+    field(9, x.reassociate);
   }
 };
 
@@ -35,6 +36,13 @@ struct wire::Fields<CompileReply> {
     field(4, x.compile_microseconds);
   }
 };
+
+Result<> check_consistent(const CompileOptions& options) {
+  if (options.exact_math && options.reassociate)
+    return failure(
+        "exact-math forbids the changes in rounding that reassociate allows; set only one of them");
+  return {};
+}
 
 std::string encode(const CompileRequest& request) {
   return wire::payload(request);

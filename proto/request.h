@@ -23,8 +23,12 @@ struct CompileOptions {
   bool force = false;      // Keep nests that are too small to gain from a GPU.
   bool exact_math = false; // No fused multiply-add, and no math call whose last digits could differ.
   bool keep_host_ir = false;
+  bool reassociate = false; // Floating-point sums, products and extremes may be taken in any order.
   bool operator==(const CompileOptions&) const = default;
 };
+
+/// Fails if two of the options contradict each other.
+Result<> check_consistent(const CompileOptions& options);
 
 struct CompileRequest {
   std::string module; // Bitcode or text.

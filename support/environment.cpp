@@ -29,7 +29,7 @@ bool variable_is_on(const char* name) {
 }
 
 Result<> check_compile_variables() {
-  for (const char* name : {"PERCH_FORCE", "PERCH_EXACT_MATH"})
+  for (const char* name : {"PERCH_FORCE", "PERCH_EXACT_MATH", "PERCH_REASSOCIATE"})
     if (const Result<bool> on = parse_switch(variable(name, "0")); !on)
       return failure(name + (": " + on.error()));
   return {};
@@ -43,6 +43,7 @@ CompileOptions compile_options_from_environment() {
   options.libdevice = libdevice_option(variable("PERCH_LIBDEVICE"));
   options.force = variable_is_on("PERCH_FORCE");
   options.exact_math = variable_is_on("PERCH_EXACT_MATH");
+  options.reassociate = variable_is_on("PERCH_REASSOCIATE");
   return options;
 }
 

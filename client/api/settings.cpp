@@ -74,6 +74,8 @@ constexpr Option known_options[] = {
     {"gpu-arch", "PERCH_GPU_ARCH", [](Settings& s, Text v) { return set_text(s.compile.gpu_arch, v); }},
     {"exact-math", "PERCH_EXACT_MATH",
      [](Settings& s, Text v) { return set_switch(s.compile.exact_math, v); }},
+    {"reassociate", "PERCH_REASSOCIATE",
+     [](Settings& s, Text v) { return set_switch(s.compile.reassociate, v); }},
     {"libdevice", "PERCH_LIBDEVICE",
      [](Settings& s, Text v) { return set_text(s.compile.libdevice, libdevice_option(v)); }},
     {"cuda-library", "PERCH_CUDA_LIBRARY", set_cuda_library},
@@ -103,6 +105,8 @@ Result<Settings> read_settings(const Options& options) {
     if (const Result<> set = option.set(settings, value); !set)
       return failure(option.variable + (": " + set.error()));
   }
+  if (const Result<> consistent = check_consistent(settings.compile); !consistent)
+    return failure(consistent.error());
   settings.compile.force = settings.policy.force;
   settings.policy.mismatches = std::make_shared<std::atomic<std::uint64_t>>(0);
   return settings;

@@ -30,6 +30,8 @@ Result<> check_request(const llvm::Module& module, const CompileOptions& options
   if (!llvm::is_contained({"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}, options.cpu_level))
     return failure("unknown CPU level '" + one_line(options.cpu_level) +
                    "'; choose x86-64, x86-64-v2, x86-64-v3 or x86-64-v4");
+  if (Result<> consistent = check_consistent(options); !consistent)
+    return consistent;
   for (const std::string& name : options.entry_points)
     if (const llvm::Function* function = module.getFunction(name); !function || function->isDeclaration())
       return failure("unknown function '" + one_line(name) + "': the module does not define it");

@@ -72,6 +72,7 @@ int run(int argc, char** argv) {
   app.add_option("--gpu-arch", options.gpu_arch, "The GPU target");
   app.add_flag("--force", options.force, "Keep nests that are too small to gain");
   app.add_flag("--exact-math", options.exact_math, "Keep floating-point results bit for bit");
+  app.add_flag("--reassociate", options.reassociate, "Let floating-point reductions run in any order");
   std::vector<std::string> dumps(stage_names.begin(), stage_names.end());
   dumps.emplace_back(dump_times);
   app.add_option("--dump", dump, "Print a stage's result, or each stage's time")->check(CLI::IsMember(dumps));

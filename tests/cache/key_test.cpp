@@ -18,6 +18,7 @@ TEST(Key, EveryFieldChangesIt) {
                                              {.libdevice = "none"},
                                              {.force = true},
                                              {.exact_math = true},
+                                             {.reassociate = true},
                                              {.keep_host_ir = true}};
   std::set<Key> keys{compute_key("other module", {})};
   for (const CompileOptions& options : variants)

@@ -44,7 +44,7 @@ TEST(Agreement, Artifact) {
 }
 
 TEST(Agreement, Request) {
-  for (const std::string flag : {"force", "exact_math", "keep_host_ir"}) {
+  for (const std::string flag : {"force", "exact_math", "keep_host_ir", "reassociate"}) {
     const CompileRequest request{"IR",
                                  {{"f", "g"},
                                   "v3",
@@ -53,7 +53,8 @@ TEST(Agreement, Request) {
                                   "none",
                                   flag == "force",
                                   flag == "exact_math",
-                                  flag == "keep_host_ir"}};
+                                  flag == "keep_host_ir",
+                                  flag == "reassociate"}};
     const std::string bytes = protoc_bytes("service.proto", "CompileRequest", R"(
       module: "IR" options { entry_points: ["f", "g"] cpu_level: "v3" cache_class: "big" gpu_arch: "sm_90"
                              libdevice: "none" )" + flag + ": true }");

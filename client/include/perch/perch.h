@@ -74,6 +74,8 @@ PERCH_API const char* perch_version(void);
  *                                           the first difference.
  *   gpu-arch         PERCH_GPU_ARCH         The target, such as sm_90. Default: sm_70, which later GPUs run.
  *   exact-math       PERCH_EXACT_MATH       Switch: offload only what gives the same bits.
+ *   reassociate      PERCH_REASSOCIATE      Switch: let floating-point reductions run in any order. With
+ *                                           exact-math as well, perch_open fails.
  *   libdevice        PERCH_LIBDEVICE        A path, or "none". Default: the one that the daemon finds.
  *   cuda-library     PERCH_CUDA_LIBRARY     The driver to load. Default: libcuda.so.1.
  *   report           PERCH_REPORT           A file for the JSON report; see perch_write_report.

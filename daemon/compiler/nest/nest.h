@@ -26,10 +26,16 @@ struct Array {
   ArrayRole role = ArrayRole::memory;
   unsigned element_size = 1;
   std::optional<unsigned> address; // The input that points at subscript zero. Scratch has none.
-  std::vector<isl::pw_aff> rows;   // The size of each dimension but the first, from the parameters.
+  std::vector<isl::pw_aff> rows;   // The size of each dimension but the first. Scratch has none.
   unsigned rank = 1;
   bool scalar = false;  // It stands for a value in a register, not for memory of the program's.
   bool live_out = true; // What the nest writes is used afterwards.
+
+  /// How many leading subscripts only tell private copies apart. Each is the counter of a loop around all of
+  /// the array's accesses, outermost first, and no value passes from one copy to another. Only scratch has
+  /// them.
+  unsigned copies = 0;
+  std::optional<unsigned> copy_of; // The program's array that this scratch stands in for.
 };
 
 /// A load that was moved ahead of the nest, because a bound or an address depends on it.

@@ -23,6 +23,7 @@ constexpr std::array flags{
     Flag{"--device", "device", "NAME", "auto (default), cuda, opencl or cpu"},
     Flag{"--gpu-arch", "gpu-arch", "sm_NN", "The GPU target; the default runs on sm_70 and later"},
     Flag{"--exact-math", "exact-math", "", "Offload only what gives the same bits"},
+    Flag{"--reassociate", "reassociate", "", "Let floating-point reductions run in any order"},
     Flag{"--libdevice", "libdevice", "PATH", "The GPU's math library, or \"none\""},
     Flag{"--report", "report", "FILE", "At exit, write the route of each call as JSON"},
 };
