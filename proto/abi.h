@@ -82,6 +82,14 @@ enum class Outcome : std::uint64_t {
   verify = 2, // Nothing was written. Run the original, then pass the call to `verify`.
 };
 
+/// What code that runs on the CPU is about to do with memory.
+enum class Touch : std::uint64_t {
+  read = 0,     // The given bytes at one pointer.
+  write = 1,    // The same, and it may read them too.
+  anything = 2, // Any memory, through the given pointers or through others.
+  original = 3, // The same, by the original nest of the region that this thread has just left.
+};
+
 /// Entries that answer yes or no return 1 or 0.
 struct Runtime {
   /// No when it is already known that no device will take this region. Cheap, and never starts a driver.
@@ -107,6 +115,12 @@ struct Runtime {
   /// blocks[2] of them. `extents` only goes into the report.
   std::uint64_t (*launch_blocks)(Call*, std::uint64_t kernel, const std::int64_t* extents,
                                  const std::int64_t* blocks, const std::uint64_t* arguments);
+
+  /// Not zero while the host keeps any memory on a device. Then every early load goes through `peek`, and
+  /// `touch` comes before all other code that uses the caller's memory without the runtime's leave.
+  const std::uint64_t* keeping;
+  /// Brings back what the device has. After a no, the function returns at once.
+  std::uint64_t (*touch)(Touch, const void* const* pointers, std::uint64_t count, std::uint64_t bytes);
 };
 
 /// What a region's CPU code runs with. It is settled before the first store, so nothing here can fail.
