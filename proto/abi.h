@@ -5,14 +5,19 @@
 //
 // A region runs like this, on the caller's thread:
 //
+//   if (operations < fewest_operations && too_small(region)) goto original;
 //   if (!enter(region)) goto original;
 //   if (!guard) { decline(region, why); goto original; }
-//   if (!(call = begin(region, arrays, work))) goto original;
-//   for (each launch) if (!launch(call, kernel, extents, arguments)) break;
-//   if ((outcome = finish(call)) == Outcome::done) goto next;
+//   if ((outcome = route(region, &offer)) == Outcome::launch) {
+//     for (each launch) if (!launch(offer.call, kernel, extents, arguments)) break;
+//     outcome = finish(offer.call);
+//   }
+//   if (outcome == Outcome::done) goto next;
 //   original: the nest as it was written;
-//   if (outcome == Outcome::verify) verify(call);
+//   if (outcome == Outcome::verify) verify(offer.call);
 //   next:
+//
+// Version 1 has no CPU code. It starts at `enter`, and calls `begin` in the place of `route`.
 //
 // Each time a region is reached it counts as exactly one run: the entry that sends it to `original` counts
 // it, with the reason. No entry throws or changes errno. Every field is eight bytes, so that generated code
@@ -27,8 +32,12 @@ namespace perch::abi {
 inline constexpr std::uint64_t version = 2;
 inline constexpr const char* header_symbol = "perch_artifact";
 
+/// With less work than this, the original ends within a few microseconds, and choosing a route is a loss.
+inline constexpr double fewest_operations = 50'000;
+
 struct Region; // The runtime's state for one region of one loaded artifact.
 struct Call;   // The runtime's state for one attempt on a device.
+struct Team;
 
 /// The subscripts first, first + 1, ..., first + count - 1.
 struct Span {
@@ -62,24 +71,40 @@ struct Array {
   std::uint64_t mask;    // Set by begin for masked arrays. It starts as zeros; kernels store non-zero bytes.
 };
 
-/// An upper estimate of what one kernel does over the whole call. A kernel's later variants have zeros.
+/// An estimate of what one kernel does over the whole call. A kernel's later variants have zeros.
 struct Work {
   double launches;
   double threads;    // In one launch.
   double operations; // Scalar instructions, over all threads and launches.
 };
 
-/// Why generated code gave up before `begin`.
+/// One call, once its guard has passed. It and all that it points to stay valid until `finish` returns.
+struct Offer {
+  double operations; // Scalar instructions of the whole nest.
+  double threaded;   // The part of those that the CPU code can deal to threads.
+  double forks;      // How often it then calls Team::for_each.
+  Array* arrays;     // Parallels RegionInfo::arrays.
+  const Work* work;  // Parallels RegionInfo::kernels.
+  const std::uint64_t* inputs;
+  std::uint64_t input_count;
+  /// The CPU code, or nulls. It works in place, and cannot fail.
+  void (*run)(const std::uint64_t* inputs, const Team*);
+  std::uint64_t (*scratch_bytes)(const std::uint64_t* inputs, std::uint64_t threads);
+  Call* call; // Set by route, for Outcome::launch and Outcome::verify.
+};
+
+/// Why generated code gave up before `route`.
 enum class Guard : std::uint64_t {
   assumption = 0, // A subscript leaves its row, arithmetic wraps, or a size is out of range.
   unreadable = 1, // A bound or pointer that the nest loads could not be read ahead of it.
-  too_small = 2,  // No device could gain. Never in an artifact that was compiled with `force`.
+  too_small = 2,  // No device could gain. Only version 1 says so this way.
 };
 
 enum class Outcome : std::uint64_t {
   failed = 0, // Nothing was written. The call is released.
   done = 1,   // The results are in the caller's memory. The call is released.
   verify = 2, // Nothing was written. Run the original, then pass the call to `verify`.
+  launch = 3, // Only from `route`: the arrays are on the device. Queue the kernels, then call `finish`.
 };
 
 /// What code that runs on the CPU is about to do with memory.
@@ -92,7 +117,7 @@ enum class Touch : std::uint64_t {
 
 /// Entries that answer yes or no return 1 or 0.
 struct Runtime {
-  /// No when it is already known that no device will take this region. Cheap, and never starts a driver.
+  /// No when it is already known that no route will take this region. Cheap, and never starts a driver.
   std::uint64_t (*enter)(Region*);
   /// Copies memory that may not be readable. Counts nothing.
   std::uint64_t (*peek)(void* to, const void* from, std::uint64_t bytes);
@@ -106,7 +131,7 @@ struct Runtime {
   std::uint64_t (*launch)(Call*, std::uint64_t kernel, const std::int64_t* extents,
                           const std::uint64_t* arguments);
   Outcome (*finish)(Call*);
-  /// Compares the device's results with what the original left in memory, and releases the call.
+  /// Times the original, or compares another route's results with it, and releases the call.
   void (*verify)(Call*);
 
   /// How many multiprocessors the call's device has. Generated code picks among a kernel's variants by it.
@@ -121,6 +146,12 @@ struct Runtime {
   const std::uint64_t* keeping;
   /// Brings back what the device has. After a no, the function returns at once.
   std::uint64_t (*touch)(Touch, const void* const* pointers, std::uint64_t count, std::uint64_t bytes);
+
+  /// Whether a call with few operations may go to the original at once. Takes no clock, lock or shared
+  /// atomic.
+  std::uint64_t (*too_small)(Region*);
+  /// Checks overlap and picks a route. It runs the CPU code itself, and for the GPU does what `begin` does.
+  Outcome (*route)(Region*, Offer*);
 };
 
 /// What a region's CPU code runs with. It is settled before the first store, so nothing here can fail.

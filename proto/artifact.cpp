@@ -41,6 +41,7 @@ struct wire::Fields<ArrayInfo> {
     field(8, x.masked);
     field(9, x.sent_is_touched);
     field(10, x.cleared);
+    field(11, x.input);
   }
 };
 
@@ -64,6 +65,40 @@ struct wire::Fields<KernelInfo> {
 };
 
 template <>
+struct wire::Fields<CpuInfo> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.present);
+    field(2, x.threaded);
+    field(3, x.exact);
+    field(4, x.threads);
+    field(5, x.gpu_parts);
+  }
+};
+
+template <>
+struct wire::Fields<SampledWork> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.launches);
+    field(2, x.threads);
+    field(3, x.operations);
+  }
+};
+
+template <>
+struct wire::Fields<Sample> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.size);
+    field(2, x.operations);
+    field(3, x.threaded);
+    field(4, x.forks);
+    field(5, x.bytes_to_device);
+    field(6, x.bytes_to_host);
+    field(7, x.bytes_held);
+    field(8, x.kernels);
+  }
+};
+
+template <>
 struct wire::Fields<RegionInfo> {
   static void visit(auto& x, auto&& field) {
     field(1, x.function);
@@ -74,6 +109,10 @@ struct wire::Fields<RegionInfo> {
     field(6, x.ptx);
     field(7, x.cubin);
     field(8, x.plan);
+    field(12, x.cpu);
+    field(13, x.preference);
+    field(14, x.sizes);
+    field(15, x.samples);
   }
 };
 
@@ -97,6 +136,9 @@ struct wire::Fields<Remark> {
     field(6, x.reason);
     field(7, x.message);
     field(8, x.hint);
+    field(9, x.on_cpu);
+    field(10, x.cpu_reason);
+    field(11, x.cpu_message);
   }
 };
 

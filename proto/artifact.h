@@ -1,6 +1,7 @@
 // What a compile produces. artifact.proto describes the same data as bytes.
 #pragma once
 
+#include "proto/choices.h"
 #include "support/result.h"
 
 #include <array>
@@ -47,6 +48,7 @@ struct ArrayInfo {
   bool masked = false;          // Only the elements that the mask marks are written back.
   bool sent_is_touched = false; // The original touches all of the sent box, so reading it cannot fault.
   bool cleared = false;         // The device's copy starts as zeros.
+  std::uint32_t input = 0;      // The one of abi::Offer::inputs that holds its address, and nothing else.
   bool operator==(const ArrayInfo&) const = default;
 };
 
@@ -66,6 +68,38 @@ struct KernelInfo {
   bool operator==(const KernelInfo&) const = default;
 };
 
+/// A region's code for the CPU.
+struct CpuInfo {
+  bool present = false;
+  bool threaded = false;     // It has loops to deal to threads.
+  bool exact = false;        // As RegionInfo::exact, which is about the kernels.
+  std::uint32_t threads = 0; // At most. 0 leaves it to the runtime.
+  bool gpu_parts = false;    // The region has no kernels, but its original holds regions that do.
+  bool operator==(const CpuInfo&) const = default;
+};
+
+/// abi::Work, rounded.
+struct SampledWork {
+  std::uint64_t launches = 0;
+  std::uint64_t threads = 0;
+  std::uint64_t operations = 0;
+  bool operator==(const SampledWork&) const = default;
+};
+
+/// What a call counts when all of RegionInfo::sizes have one value.
+struct Sample {
+  std::uint64_t size = 0;
+  std::uint64_t operations = 0; // This and the next two as in abi::Offer.
+  std::uint64_t threaded = 0;
+  std::uint64_t forks = 0;
+  std::uint64_t bytes_to_device = 0;
+  std::uint64_t bytes_to_host = 0;
+  std::uint64_t bytes_held = 0;
+  std::vector<SampledWork> kernels; // Without the later variants.
+  bool operator==(const Sample&) const = default;
+};
+
+/// A region has kernels, code for the CPU, or both.
 struct RegionInfo {
   std::string function; // The source function that holds the loops.
   SourceLocation location;
@@ -75,6 +109,10 @@ struct RegionInfo {
   std::string ptx;
   std::string cubin; // For Artifact::gpu_arch. Empty unless ptxas knows that target.
   std::string plan;  // The mapping, for people.
+  CpuInfo cpu;
+  Preference preference = Preference::automatic;
+  std::vector<std::string> sizes; // The source's names for the parameters that the work grows with.
+  std::vector<Sample> samples;    // At growing sizes, if there are kernels. Just one if there are no sizes.
   bool operator==(const RegionInfo&) const = default;
 };
 
@@ -93,10 +131,13 @@ struct Remark {
   SourceLocation location;
   std::uint32_t loop = 0;  // Counts the function's loops from 1, in source order.
   std::uint32_t depth = 0; // 1 for an outermost loop.
-  bool offloaded = false;
-  std::string reason;  // Why not, as a stable name such as "call". Empty if offloaded.
-  std::string message; // What was done, or why not: "the loop calls printf".
-  std::string hint;    // What would help. May be empty.
+  bool offloaded = false;  // To the GPU, which the next three are about too.
+  std::string reason;      // Why not, as a stable name such as "call". Empty if offloaded.
+  std::string message;     // What was done, or why not: "the loop calls printf".
+  std::string hint;        // What would help. May be empty.
+  bool on_cpu = false;     // It has code for the CPU route.
+  std::string cpu_reason;  // As `reason` and `message`, for that route.
+  std::string cpu_message;
   bool operator==(const Remark&) const = default;
 };
 

@@ -26,16 +26,20 @@ TEST(Agreement, Artifact) {
       arrays { name: "A" role: ARRAY_ROLE_WATCHED type: ELEMENT_TYPE_F32
                float_fields { type: ELEMENT_TYPE_F64 offset: 8 period: 0x10000000000 }
                rank: 3 element_size: 4 alignment: 16 masked: true }
-      arrays { name: "B" rank: 1 element_size: 1 alignment: 1 sent_is_touched: true cleared: true }
+      arrays { name: "B" rank: 1 element_size: 1 alignment: 1 sent_is_touched: true cleared: true input: 5 }
       kernels { name: "gemm_0" dimensions: 3 block_x: 32 block_y: 4 block_z: 2 parameters: 7
                 tile_x: 128 tile_y: 16 tile_z: 6 shared_bytes: 4096 variant: 1 uses: [0, 1] completes: 1 }
       ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry gemm_0() { ret; }\n"
-      cubin: "cubin" plan: "i -> y\nj -> x\n" }
+      cubin: "cubin" plan: "i -> y\nj -> x\n"
+      cpu { present: true exact: true threads: 6 } preference: PREFERENCE_CPU sizes: ["n", "m"]
+      samples { size: 2 operations: 3 threaded: 4 forks: 5 bytes_to_device: 6 bytes_to_host: 7 bytes_held: 8
+                kernels { launches: 9 threads: 10 operations: 11 } } }
     regions {
       function: "_Z4stepPd" location {} kernels { name: "step_0" block_x: 1 block_y: 1 block_z: 1 }
-      ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry step_0() { ret; }\n" }
+      ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry step_0() { ret; }\n"
+      cpu { threaded: true exact: true gpu_parts: true } }
     remarks { function: "gemm" location { file: "gemm.c" line: 14 } loop: 2 depth: 1 offloaded: true
-              message: "runs in parallel" }
+              message: "runs in parallel" on_cpu: true cpu_reason: "small" cpu_message: "is tiled" }
     remarks { function: "main" location { file: "gemm.c" line: 30 } loop: 1 depth: 1 reason: "call"
               message: "the loop calls printf" hint: "print afterwards" }
     remarks { function: "_Z4stepPd" location {} loop: 3 depth: 2 reason: "odd"
