@@ -7,6 +7,7 @@ add_library(perch_compiler STATIC
   analyse/analyse.cpp
   analyse/scalars.cpp
   compile.cpp
+  cpu/cpu.cpp
   detect/detect.cpp
   detect/obstacles.cpp
   detect/predication.cpp
