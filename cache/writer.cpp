@@ -70,6 +70,12 @@ void insert_regions(sql::Database& database, const Key& key, const Artifact& art
   }
 }
 
+void delete_entry(sql::Database& database, const Key& key) {
+  // Not left to the cascade: a person's sqlite3 deletes from `artifacts` with foreign keys off.
+  for (const std::string table : {"sources", "nests", "kernels", "regions", "contents", "artifacts"})
+    database.run(("DELETE FROM " + table + " WHERE key = ?").c_str(), key);
+}
+
 } // namespace
 
 void CacheWriter::open() {
@@ -93,6 +99,7 @@ void CacheWriter::open() {
                    "PRAGMA journal_size_limit = 4194304");
   if (!ready)
     create_schema(database);
+  create_tuning_tables(database);
   inode_ = inode_of(path);
   database_ = std::move(database);
 }
@@ -148,19 +155,42 @@ Result<> CacheWriter::store(const NewEntry& entry) {
     sql::Transaction transaction(database);
     const std::int64_t generation =
         database.number("SELECT generation FROM artifacts WHERE key = ?", key) + 1;
-    // Not left to the cascade: a person's sqlite3 deletes from `artifacts` with foreign keys off.
-    for (const std::string table : {"kernels", "regions", "contents", "artifacts"})
-      database.run(("DELETE FROM " + table + " WHERE key = ?").c_str(), key);
+    delete_entry(database, key);
     database.run("INSERT INTO artifacts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", key, generation,
                  toolchain_id(database, entry.provenance), entry.options.gpu_arch, entry.options.cpu_level,
                  describe(entry.options), entry.artifact.size(), entry.compile_microseconds, now, now);
     database.run("INSERT INTO contents VALUES (?, ?, ?)", key, row_checksum(key, entry.artifact),
                  sql::Blob{entry.artifact});
     insert_regions(database, key, *artifact);
+    if (entry.source)
+      insert_source(database, key, *artifact, *entry.source, entry.tunings);
     count(database, "compiles");
     transaction.commit();
     return {};
   });
+}
+
+Result<> CacheWriter::remove(const Key& key) {
+  return with_database<void>([&](sql::Database& database) -> Result<> {
+    sql::Transaction transaction(database);
+    delete_entry(database, key);
+    transaction.commit();
+    return {};
+  });
+}
+
+Result<std::vector<Tuning>> CacheWriter::tunings() {
+  return with_database<std::vector<Tuning>>(live_tunings);
+}
+
+Result<TuningOutcome> CacheWriter::change_tunings(const TuningChange& change) {
+  return with_database<TuningOutcome>(
+      [&](sql::Database& database) { return apply_change(database, change); });
+}
+
+Result<std::optional<Source>> CacheWriter::source(const Key& key) {
+  return with_database<std::optional<Source>>(
+      [&](sql::Database& database) { return find_source(database, key); });
 }
 
 Result<std::int64_t> CacheWriter::retire_stale() {
@@ -206,7 +236,7 @@ Result<std::int64_t> CacheWriter::clear() {
     sql::Transaction transaction(database);
     const std::int64_t removed = database.number("SELECT count(*) FROM artifacts");
     database.execute("DELETE FROM kernels; DELETE FROM regions; DELETE FROM contents; DELETE FROM artifacts;"
-                     "DELETE FROM toolchains; DELETE FROM counters");
+                     "DELETE FROM sources; DELETE FROM nests; DELETE FROM toolchains; DELETE FROM counters");
     transaction.commit();
     database.execute("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)");
     return removed;

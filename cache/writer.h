@@ -4,7 +4,7 @@
 #include "cache/database.h"
 #include "cache/key.h"
 #include "cache/provenance.h"
-#include "proto/artifact.h"
+#include "cache/tunings.h"
 
 #include <mutex>
 #include <optional>
@@ -24,6 +24,8 @@ struct NewEntry {
   const Provenance& provenance;
   std::string_view artifact; // Encoded.
   std::uint64_t compile_microseconds = 0;
+  const CompileRequest* source = nullptr; // What a new generation would be compiled from.
+  std::span<const Tuning> tunings;        // Those that the compile was given.
 };
 
 /// Any thread may call any method. Each opens the database if need be, so a cache that is deleted, or a disk
@@ -39,6 +41,13 @@ public:
   /// Replaces any row under the same key, as its next generation.
   Result<> store(const NewEntry& entry);
 
+  Result<> remove(const Key& key);
+
+  /// These three are as in cache/tunings.h.
+  Result<std::vector<Tuning>> tunings();
+  Result<TuningOutcome> change_tunings(const TuningChange& change);
+  Result<std::optional<Source>> source(const Key& key);
+
   /// Removes the artifacts whose tools have changed on disk, and says how many.
   Result<std::int64_t> retire_stale();
 
@@ -46,6 +55,7 @@ public:
   Result<> fold_hits();
 
   /// Removes every artifact and counter, returns the space to the disk, and says how many artifacts went.
+  /// Tunings stay.
   Result<std::int64_t> clear();
 
 private:

@@ -152,6 +152,12 @@ struct Runtime {
   std::uint64_t (*too_small)(Region*);
   /// Checks overlap and picks a route. It runs the CPU code itself, and for the GPU does what `begin` does.
   Outcome (*route)(Region*, Offer*);
+
+  /// The variant that is to take this call, or null. It has the region's arguments and result, and starts
+  /// again from the top. `extents` are those of the loops around the nest's deepest statement, outermost
+  /// first. Only a default region asks, and only for a call that is large enough.
+  void* (*pick)(Region*, const std::int64_t* extents, std::uint64_t loops, const std::int64_t* parameters,
+                std::uint64_t parameter_count);
 };
 
 /// What a region's CPU code runs with. It is settled before the first store, so nothing here can fail.
@@ -173,6 +179,7 @@ struct Header {
   Region** regions;       // Filled by the loader; parallels Artifact::regions.
   void** imports;         // Filled by the loader; parallels Artifact::imports.
   void* const* functions; // Parallels Artifact::functions.
+  void* const* variants;  // Parallels Artifact::regions, with null for a default region. From version 2.
 };
 
 } // namespace perch::abi

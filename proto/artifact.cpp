@@ -99,6 +99,18 @@ struct wire::Fields<Sample> {
 };
 
 template <>
+struct wire::Fields<VariantInfo> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.size_class);
+    field(2, x.parameters);
+    field(3, x.gpu);
+    field(4, x.cpu);
+    field(5, x.choices);
+    field(6, x.on_trial);
+  }
+};
+
+template <>
 struct wire::Fields<RegionInfo> {
   static void visit(auto& x, auto&& field) {
     field(1, x.function);
@@ -113,6 +125,9 @@ struct wire::Fields<RegionInfo> {
     field(13, x.preference);
     field(14, x.sizes);
     field(15, x.samples);
+    field(20, x.nest);
+    field(21, x.site);
+    field(22, x.variant);
   }
 };
 

@@ -99,6 +99,17 @@ struct Sample {
   bool operator==(const Sample&) const = default;
 };
 
+/// Which calls a region takes in the place of its nest's default code.
+struct VariantInfo {
+  std::string size_class; // These two are as in Tuning.
+  std::string parameters;
+  std::string gpu; // The devices that its choices were measured on. Empty for a route that has the defaults.
+  std::string cpu;
+  std::string choices;   // As text.
+  bool on_trial = false; // It has yet to be measured against the code that it would replace.
+  bool operator==(const VariantInfo&) const = default;
+};
+
 /// A region has kernels, code for the CPU, or both.
 struct RegionInfo {
   std::string function; // The source function that holds the loops.
@@ -113,6 +124,11 @@ struct RegionInfo {
   Preference preference = Preference::automatic;
   std::vector<std::string> sizes; // The source's names for the parameters that the work grows with.
   std::vector<Sample> samples;    // At growing sizes, if there are kernels. Just one if there are no sizes.
+  std::string nest;               // A hash of the nest alone, which no name, line or edit elsewhere changes.
+  std::string site; // A hash of the nest, its guard and its arguments. Regions that share it can be swapped.
+  VariantInfo variant; // A nest's variants follow its default region, in the order in which they are tried.
+
+  bool is_variant() const { return !variant.size_class.empty(); }
   bool operator==(const RegionInfo&) const = default;
 };
 

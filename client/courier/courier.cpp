@@ -51,6 +51,25 @@ CompileReply compile_through_courier(const DaemonAddress& daemon, const CompileR
   return reply ? std::move(*reply) : unavailable(reply.error());
 }
 
+Result<Descriptor> send_tuning_change(const DaemonAddress& daemon, const TuningChange& change) {
+  Result<Descriptor> courier = start_courier(daemon, "tune");
+  if (!courier)
+    return courier;
+  if (const Result<> sent = write_frame(courier->get(), encode(change)); !sent)
+    return failure("perch-courier did not take the request: " + sent.error());
+  return courier;
+}
+
+Result<TuningReply> receive_tuning_reply(const Descriptor& courier) {
+  const Result<std::string> frame = read_frame(courier.get());
+  if (!frame)
+    return failure("perch-courier gave no reply: " + frame.error());
+  Result<TuningReply> reply = decode_tuning_reply(*frame);
+  if (reply && !reply->error.empty())
+    return failure(reply->error);
+  return reply;
+}
+
 Result<ControlReply> control_through_courier(const DaemonAddress& daemon, const std::string& verb) {
   const Result<Descriptor> courier = start_courier(daemon, verb);
   if (!courier)

@@ -1,19 +1,20 @@
 // How a client reaches perchd without linking gRPC. Link perch_courier_link; client/CMakeLists.txt adds
 // this folder.
 //
-//   perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile | status | stop | clear]
+//   perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile | tune | status | stop | clear]
 //
 // For `compile`, the default, it reads one frame holding a CompileRequest from descriptor 0, writes one frame
 // holding a CompileReply to descriptor 1, and exits. Without --server it starts the directory's perchd if
 // none is running. Every problem comes back as a reply. Once the request has been written, the compile goes
-// on and is stored even if the client closes its end or exits. The other verbs read nothing, and write a
-// ControlReply.
+// on and is stored even if the client closes its end or exits. `tune` does the same with a TuningChange and
+// a TuningReply. The other verbs read nothing, and write a ControlReply.
 //
 // The courier is never the client's child (see start_detached), so there is nothing to reap or to kill.
 #pragma once
 
 #include "proto/control.h"
 #include "proto/request.h"
+#include "proto/tuning.h"
 #include "support/descriptor.h"
 
 #include <string>
@@ -37,6 +38,10 @@ Result<Descriptor> start_courier(const DaemonAddress& daemon, const std::string&
 
 /// All of those steps. Blocks until the compile ends; any problem is a reply whose status says so.
 CompileReply compile_through_courier(const DaemonAddress& daemon, const CompileRequest& request);
+
+/// The two halves of a change of tunings. Between them, the caller may wait on the socket as it likes.
+Result<Descriptor> send_tuning_change(const DaemonAddress& daemon, const TuningChange& change);
+Result<TuningReply> receive_tuning_reply(const Descriptor& courier);
 
 /// Has a courier do "status", "stop" or "clear", and waits for its answer.
 Result<ControlReply> control_through_courier(const DaemonAddress& daemon, const std::string& verb);

@@ -84,6 +84,24 @@ CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request)
   return reply;
 }
 
+TuningReply deliver(const DaemonAddress& daemon, const TuningChange& change) {
+  TuningReply reply{.error = "the cache directory was removed"};
+  const auto call = [&](rpc::Connection& connection, pid_t process) -> rpc::CallResult<> {
+    rpc::CallResult<TuningReply> answer =
+        connection.status().and_then([&](const DaemonStatus&) { return connection.change_tunings(change); });
+    if (answer) {
+      reply = std::move(*answer);
+      return {};
+    }
+    if (answer.error().unknown_call && daemon.server.empty() && stop_and_wait(connection, process))
+      answer.error().daemon_left = true;
+    return tl::unexpected(answer.error());
+  };
+  if (const Result<bool> found = with_daemon(daemon, IfAbsent::start, call); !found)
+    return {.error = found.error()};
+  return reply;
+}
+
 ControlReply fetch_status(const DaemonAddress& daemon) {
   ControlReply reply;
   const Result<bool> found = with_daemon(daemon, IfAbsent::give_up, [&](rpc::Connection& connection, pid_t) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "client/courier/courier.h"
+#include "proto/tuning.h"
 
 namespace perch {
 
 CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request);
+TuningReply deliver(const DaemonAddress& daemon, const TuningChange& change);
 ControlReply fetch_status(const DaemonAddress& daemon);
 
 /// Returns once the daemon's process has ended.

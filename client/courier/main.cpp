@@ -20,6 +20,11 @@ CompileReply compile_from_input(const DaemonAddress& daemon) {
   return deliver(daemon, *request);
 }
 
+TuningReply tune_from_input(const DaemonAddress& daemon) {
+  const Result<TuningChange> change = read_frame(STDIN_FILENO).and_then(decode_tuning_change);
+  return change ? deliver(daemon, *change) : TuningReply{.error = change.error()};
+}
+
 /// The encoded reply, or no value if the arguments make no sense.
 std::optional<std::string> run(const std::vector<std::string>& arguments) {
   DaemonAddress daemon{.environment = copy_environment()};
@@ -39,6 +44,8 @@ std::optional<std::string> run(const std::vector<std::string>& arguments) {
     return std::nullopt;
   if (verb == "compile")
     return encode(compile_from_input(daemon));
+  if (verb == "tune")
+    return encode(tune_from_input(daemon));
   if (verb == "status")
     return encode(fetch_status(daemon));
   if (verb == "stop")
@@ -56,7 +63,7 @@ int main(int argc, char** argv) {
   const std::optional<std::string> reply = perch::run({argv + 1, argv + argc});
   if (!reply) {
     std::fputs(
-        "usage: perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile|status|stop|clear]\n",
+        "usage: perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile|tune|status|stop|clear]\n",
         stderr);
     return 2;
   }

@@ -17,6 +17,8 @@ tl::unexpected<CallError> error_of(const grpc::Status& status) {
   case grpc::UNAVAILABLE:
   case grpc::CANCELLED:
     return tl::unexpected(CallError{true, "closed the connection"});
+  case grpc::UNIMPLEMENTED:
+    return tl::unexpected(CallError{false, "does not know the call; it is of an earlier version", true});
   default:
     return tl::unexpected(CallError{false, "refused the call: " + status.error_message()});
   }
@@ -97,6 +99,16 @@ CallResult<std::uint64_t> Connection::clear_cache() {
   if (!answer.error().empty())
     return tl::unexpected(CallError{false, "could not clear the cache: " + answer.error()});
   return answer.removed();
+}
+
+CallResult<TuningReply> Connection::change_tunings(const TuningChange& change) {
+  v1::TuningChange call;
+  call.ParseFromString(encode(change));
+  v1::TuningReply answer;
+  grpc::ClientContext context;
+  if (const grpc::Status status = stub_->calls->ChangeTunings(&context, call, &answer); !status.ok())
+    return error_of(status);
+  return as_call_result(decode_tuning_reply(answer.SerializeAsString()));
 }
 
 } // namespace perch::rpc

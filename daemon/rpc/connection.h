@@ -4,6 +4,7 @@
 #include "cache/key.h"
 #include "proto/control.h"
 #include "proto/request.h"
+#include "proto/tuning.h"
 #include "support/descriptor.h"
 
 #include <memory>
@@ -13,6 +14,7 @@ namespace perch::rpc {
 struct CallError {
   bool daemon_left = false; // It exited or is exiting, so a successor may do better.
   std::string message;
+  bool unknown_call = false; // The daemon is of an earlier version.
 };
 
 template <typename T = void>
@@ -34,6 +36,7 @@ public:
   CallResult<DaemonStatus> status();
   CallResult<> stop();
   CallResult<std::uint64_t> clear_cache();
+  CallResult<TuningReply> change_tunings(const TuningChange& change);
 
   /// No call may follow. An exiting daemon waits for each caller to close or to acknowledge its farewell,
   /// and gRPC reads nothing between calls.

@@ -48,6 +48,18 @@ public:
     return grpc::Status::OK;
   }
 
+  grpc::Status ChangeTunings(grpc::ServerContext*, const v1::TuningChange* call,
+                             v1::TuningReply* answer) override {
+    const Result<TuningChange> change = decode_tuning_change(call->SerializeAsString());
+    if (!change)
+      return {grpc::INVALID_ARGUMENT, change.error()};
+    const std::optional<TuningReply> reply = service_.change_tunings(*change);
+    if (!reply)
+      return exiting;
+    answer->ParseFromString(encode(*reply));
+    return grpc::Status::OK;
+  }
+
 private:
   perch::Service& service_;
 };

@@ -67,8 +67,7 @@ CompileReply Service::answer(const Key& key, const CompileRequest& request) {
     return {.status = CompileStatus::rejected, .error = one_line(checked.error())};
 
   // A cache that cannot be read or written costs time, but the request is still served.
-  const Provenance provenance = provenance_of(tools, request.options);
-  Result<Lookup> found = cache_.find(key, provenance);
+  Result<Lookup> found = cache_.find(key, provenance_of(tools, request.options));
   if (!found)
     spdlog::error("{}", one_line(found.error()));
   else if (found->kind == Lookup::Kind::corrupt)
@@ -76,16 +75,11 @@ CompileReply Service::answer(const Key& key, const CompileRequest& request) {
   else if (found->kind == Lookup::Kind::hit)
     return {CompileStatus::cached, std::move(found->artifact), {}, found->compile_microseconds};
 
-  CompileReply reply = compile_in_turn(tools, request);
-  if (reply.status == CompileStatus::compiled)
-    if (const Result<> stored =
-            cache_.store({key, request.options, provenance, reply.artifact, reply.compile_microseconds});
-        !stored)
-      spdlog::error("{}", one_line(stored.error()));
-  return reply;
+  return compile_and_store(key, request, tools);
 }
 
-CompileReply Service::compile_in_turn(const Tools& tools, const CompileRequest& request) {
+CompileReply Service::compile_in_turn(const Tools& tools, const CompileRequest& request,
+                                      const std::vector<Tuning>& tunings) {
   std::unique_lock lock(mutex_);
   if (tickets_issued_ - tickets_done_ >= longest_queue)
     return {.error = fmt::format("perchd is busy: its queue holds the limit of {} compiles", longest_queue)};
@@ -94,7 +88,7 @@ CompileReply Service::compile_in_turn(const Tools& tools, const CompileRequest& 
   lock.unlock();
 
   CompileReply reply = closed_ ? CompileReply{.error = "perchd was stopped before the compile began"}
-                               : run_worker(workers_, tools, request, closed_);
+                               : run_worker(workers_, tools, request, tunings, closed_);
   lock.lock();
   ++tickets_done_;
   turn_.notify_all();
@@ -133,7 +127,7 @@ void Service::close() {
 
 void Service::close_if_idle(std::chrono::milliseconds time) {
   const std::lock_guard lock(mutex_);
-  if (in_flight_.empty() && Clock::now() - last_busy_ >= time)
+  if (in_flight_.empty() && changes_under_way_ == 0 && Clock::now() - last_busy_ >= time)
     close_locked();
 }
 

@@ -23,6 +23,9 @@ public:
   /// Blocks until there is a reply. No value if the service had closed, and so never took the request.
   std::optional<CompileReply> compile(const Key& key, const CompileRequest& request);
 
+  /// Blocks until the artifacts that hold those nests are renewed. No value if the service had closed.
+  std::optional<TuningReply> change_tunings(const TuningChange& change);
+
   DaemonStatus status();
   CacheWriter& cache() { return cache_; }
 
@@ -41,7 +44,12 @@ private:
   using Clock = std::chrono::steady_clock;
 
   CompileReply answer(const Key& key, const CompileRequest& request);
-  CompileReply compile_in_turn(const Tools& tools, const CompileRequest& request);
+  CompileReply compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools);
+  CompileReply compile_in_turn(const Tools& tools, const CompileRequest& request,
+                               const std::vector<Tuning>& tunings);
+  TuningReply apply(const TuningChange& change);
+  /// The encoded artifact, as a new generation if its tunings have changed.
+  std::optional<std::string> renew(const Key& key);
   void count(CompileStatus status);
   void close_locked();
 
@@ -51,12 +59,14 @@ private:
   const Clock::time_point started_ = Clock::now();
   const Descriptor closing_event_;
   std::atomic<bool> closed_ = false; // Set under mutex_.
+  std::mutex changing_;              // Held for the whole of a change of tunings, and taken before mutex_.
 
   std::mutex mutex_; // Guards all that follows.
   std::condition_variable turn_;
   std::map<Key, std::shared_future<CompileReply>> in_flight_;
   std::uint64_t tickets_issued_ = 0; // Compiles start in the order of their tickets.
   std::uint64_t tickets_done_ = 0;
+  unsigned changes_under_way_ = 0;
   Clock::time_point last_busy_ = started_;
   DaemonStatus status_;
 };

@@ -75,14 +75,15 @@ Provenance provenance_of(const Tools& tools, const CompileOptions& options) {
 }
 
 CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, const CompileRequest& request,
-                        const std::atomic<bool>& cancel) {
+                        const std::vector<Tuning>& tunings, const std::atomic<bool>& cancel) {
   const Result<TemporaryFolder> scratch = TemporaryFolder::create(settings.scratch);
   if (!scratch)
     return failed(scratch.error());
 
   const auto start = std::chrono::steady_clock::now();
   const Result<Finished> finished =
-      run_program(command_for(tools, scratch->path()), to_frame(encode(request)),
+      run_program(command_for(tools, scratch->path()),
+                  to_frame(encode(request)) + to_frame(encode(TuningChange{.store = tunings})),
                   {.time = settings.time_limit,
                    .memory = settings.memory_limit,
                    .output = largest_reply,

@@ -3,6 +3,7 @@
 
 #include "cache/provenance.h"
 #include "proto/request.h"
+#include "proto/tuning.h"
 
 #include <atomic>
 #include <chrono>
@@ -32,8 +33,9 @@ Tools find_tools(const WorkerSettings& settings, const CompileOptions& options);
 
 Provenance provenance_of(const Tools& tools, const CompileOptions& options);
 
-/// Whatever the worker does, the reply is a checked artifact or one line of error.
+/// The worker reads two frames: the request, and a TuningChange that stores `tunings`.
+/// Whatever it does, the reply is a checked artifact or one line of error.
 CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, const CompileRequest& request,
-                        const std::atomic<bool>& cancel);
+                        const std::vector<Tuning>& tunings, const std::atomic<bool>& cancel);
 
 } // namespace perch

@@ -1,6 +1,7 @@
 // protoc, given a .proto file and a message in text, must write the very bytes that Perch's codec does.
 #include "proto/control.h"
 #include "proto/request.h"
+#include "proto/tuning.h"
 #include "support/process.h"
 #include "tests/proto/sample.h"
 #include "tests/support/scratch.h"
@@ -33,11 +34,14 @@ TEST(Agreement, Artifact) {
       cubin: "cubin" plan: "i -> y\nj -> x\n"
       cpu { present: true exact: true threads: 6 } preference: PREFERENCE_CPU sizes: ["n", "m"]
       samples { size: 2 operations: 3 threaded: 4 forks: 5 bytes_to_device: 6 bytes_to_host: 7 bytes_held: 8
-                kernels { launches: 9 threads: 10 operations: 11 } } }
+                kernels { launches: 9 threads: 10 operations: 11 } }
+      nest: "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa" site: "site"
+      variant { size_class: "8x4" parameters: "7,4" gpu: "gpu" cpu: "cpu" choices: "choices" on_trial: true } }
     regions {
       function: "_Z4stepPd" location {} kernels { name: "step_0" block_x: 1 block_y: 1 block_z: 1 }
       ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry step_0() { ret; }\n"
-      cpu { threaded: true exact: true gpu_parts: true } }
+      cpu { threaded: true exact: true gpu_parts: true }
+      nest: "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb" variant {} }
     remarks { function: "gemm" location { file: "gemm.c" line: 14 } loop: 2 depth: 1 offloaded: true
               message: "runs in parallel" on_cpu: true cpu_reason: "small" cpu_message: "is tiled" }
     remarks { function: "main" location { file: "gemm.c" line: 30 } loop: 1 depth: 1 reason: "call"
@@ -77,6 +81,17 @@ TEST(Agreement, Reply) {
     EXPECT_EQ(encode(reply), bytes);
     EXPECT_EQ(must(decode_reply(bytes)).status, reply.status);
   }
+}
+
+TEST(Agreement, Tuning) {
+  const Tuning tuning{"n", TunedRoute::cpu, "d", "s", "p", "c", Standing::lost, "f", 1, 2, 3};
+  EXPECT_EQ(encode(TuningChange{{{.nest = "m"}}, {tuning}, "k"}),
+            protoc_bytes("service.proto", "TuningChange", R"(
+    forget { nest: "m" } key: "k"
+    store { nest: "n" route: TUNED_ROUTE_CPU device: "d" size_class: "s" parameters: "p" choices: "c"
+            standing: STANDING_LOST function: "f" default_nanoseconds: 1 tuned_nanoseconds: 2 created: 3 })"));
+  EXPECT_EQ(encode(TuningReply{"e", 1, "a"}),
+            protoc_bytes("service.proto", "TuningReply", "error: 'e' changed: 1 artifact: 'a'"));
 }
 
 TEST(Agreement, Status) {

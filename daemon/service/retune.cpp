@@ -1,0 +1,105 @@
+// Keeps artifacts in step with the tunings of their nests.
+//
+// A change stores its rows and then looks for artifacts. A compile stores its artifact and then looks at the
+// rows again. So whichever ends last sees the other.
+#include "daemon/service/service.h"
+#include "support/text.h"
+
+#include <spdlog/spdlog.h>
+
+namespace perch {
+namespace {
+
+/// Past this many, an outdated artifact is removed, and compiled again only if somebody wants it.
+constexpr std::size_t most_renewed = 8;
+
+std::string digest_for(std::string_view encoded, std::span<const Tuning> tunings) {
+  return tunings_digest(decode_artifact(encoded).value_or(Artifact()), tunings);
+}
+
+} // namespace
+
+CompileReply Service::compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools) {
+  const Provenance provenance = provenance_of(tools, request.options);
+  const auto read_tunings = [&] { return cache_.tunings().value_or(std::vector<Tuning>()); };
+  for (std::vector<Tuning> tunings = read_tunings();;) {
+    const Clock::time_point start = Clock::now();
+    CompileReply reply = compile_in_turn(tools, request, tunings);
+    // A variant that crashes the worker must not cost the module its artifact. A slow failure is not worth
+    // repeating: the worker starts no variant late in a compile.
+    if (reply.status == CompileStatus::failed && !tunings.empty() &&
+        Clock::now() - start < workers_.time_limit / 2) {
+      spdlog::warn("{:.12}: {}; trying again without tunings", key, reply.error);
+      reply = compile_in_turn(tools, request, {});
+    }
+    if (reply.status != CompileStatus::compiled)
+      return reply;
+    if (const Result<> stored = cache_.store({key, request.options, provenance, reply.artifact,
+                                              reply.compile_microseconds, &request, tunings});
+        !stored)
+      spdlog::error("{}", one_line(stored.error()));
+
+    const std::vector<Tuning> used = std::exchange(tunings, read_tunings());
+    if (used == tunings || digest_for(reply.artifact, used) == digest_for(reply.artifact, tunings))
+      return reply;
+  }
+}
+
+std::optional<std::string> Service::renew(const Key& key) {
+  const Result<std::optional<Source>> source = cache_.source(key);
+  const Result<std::vector<Tuning>> tunings = cache_.tunings();
+  if (!source || !*source || !tunings)
+    return std::nullopt;
+  const CompileRequest& request = (*source)->request;
+  const Tools tools = find_tools(workers_, request.options);
+  if (Result<Lookup> found = cache_.find(key, provenance_of(tools, request.options));
+      found && found->kind == Lookup::Kind::hit &&
+      digest_for(found->artifact, *tunings) == (*source)->tunings)
+    return std::move(found->artifact);
+
+  CompileReply reply = compile_and_store(key, request, tools);
+  if (reply.status != CompileStatus::compiled) {
+    spdlog::warn("{:.12}: {}", key, reply.error);
+    return std::nullopt;
+  }
+  spdlog::info("{:.12}: compiled a new generation in {} ms", key, reply.compile_microseconds / 1000);
+  return std::move(reply.artifact);
+}
+
+TuningReply Service::apply(const TuningChange& change) {
+  for (const Tuning& tuning : change.store)
+    if (const Result<> checked = check_tuning(tuning); !checked)
+      return {.error = checked.error()};
+  // The ranks of a parallel job all ask for the same thing at once. The first compiles, and the rest find it.
+  const std::lock_guard one_at_a_time(changing_);
+  Result<TuningOutcome> outcome = cache_.change_tunings(change);
+  if (!outcome)
+    return {.error = one_line(outcome.error())};
+
+  TuningReply reply{.changed = outcome->changed};
+  if (!change.key.empty())
+    reply.artifact = renew(change.key).value_or("");
+  std::size_t tried = 0;
+  for (const Key& key : outcome->outdated) {
+    const bool renewed = key == change.key ? !reply.artifact.empty() : tried++ < most_renewed && renew(key);
+    if (!renewed)
+      if (const Result<> removed = cache_.remove(key); !removed)
+        reply.error = one_line(removed.error());
+  }
+  return reply;
+}
+
+std::optional<TuningReply> Service::change_tunings(const TuningChange& change) {
+  std::unique_lock lock(mutex_);
+  if (closed_)
+    return std::nullopt;
+  ++changes_under_way_;
+  lock.unlock();
+  TuningReply reply = apply(change);
+  lock.lock();
+  --changes_under_way_;
+  last_busy_ = Clock::now();
+  return reply;
+}
+
+} // namespace perch
