@@ -51,6 +51,9 @@ std::string describe(const CompileOptions& options) {
   add(options.exact_math, "exact-math");
   add(options.reassociate, "reassociate");
   add(options.keep_host_ir, "host-ir");
+  add(options.keep_jscop, "jscop");
+  add(!options.schedules.empty(), "own-schedule");
+  add(!options.choices.empty(), options.choices);
   add(!options.libdevice.empty(), "libdevice=" + options.libdevice);
   for (const std::string& name : options.entry_points)
     add(true, "function=" + name);

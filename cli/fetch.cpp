@@ -7,9 +7,11 @@
 
 namespace perch::cli {
 
-Result<Fetched> fetch(const ModuleRequest& request) {
+Result<Fetched> fetch(ModuleRequest request) {
   if (const Result<> checked = check_compile_variables(); !checked)
     return failure(checked.error());
+  if (const Result<> applied = request.choices.apply(request.options); !applied)
+    return failure(applied.error());
   const bool piped = request.path == "-";
   Result<std::string> module = piped ? read_standard_input() : read_file(request.path);
   if (!module)

@@ -2,12 +2,14 @@
 
 #include "cache/key.h"
 #include "proto/artifact.h"
+#include "proto/choice_flags.h"
 
 namespace perch::cli {
 
 struct ModuleRequest {
   std::string path; // "-" is standard input.
   CompileOptions options;
+  ChoiceOptions choices; // `fetch` lays them over `options`.
 };
 
 struct Fetched {
@@ -18,6 +20,6 @@ struct Fetched {
 };
 
 /// Gets a module's artifact as libperch does: from the cache, or else from perchd.
-Result<Fetched> fetch(const ModuleRequest& request);
+Result<Fetched> fetch(ModuleRequest request);
 
 } // namespace perch::cli

@@ -36,6 +36,7 @@ void add_module_options(CLI::App& command, ModuleRequest& request) {
   command.add_flag("--force", options.force, "Offload every legal nest, however small");
   command.add_flag("--exact-math", options.exact_math, "Offload only what gives the same bits");
   command.add_flag("--reassociate", options.reassociate, "Let floating-point reductions run in any order");
+  request.choices.add_to(command);
 }
 
 /// CLI11 checks for what is required before it checks for what is unknown, so a misspelt word would be

@@ -154,6 +154,7 @@ struct wire::Fields<Remark> {
     field(9, x.on_cpu);
     field(10, x.cpu_reason);
     field(11, x.cpu_message);
+    field(12, x.notes);
   }
 };
 
@@ -169,6 +170,7 @@ struct wire::Fields<Artifact> {
     field(7, x.gpu_arch);
     field(8, x.cpu_level);
     field(9, x.host_ir);
+    field(10, x.jscop);
   }
 };
 

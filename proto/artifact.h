@@ -154,6 +154,7 @@ struct Remark {
   bool on_cpu = false;     // It has code for the CPU route.
   std::string cpu_reason;  // As `reason` and `message`, for that route.
   std::string cpu_message;
+  std::vector<std::string> notes; // What became of each hint in the loop's metadata.
   bool operator==(const Remark&) const = default;
 };
 
@@ -167,6 +168,7 @@ struct Artifact {
   std::string gpu_arch;
   std::string cpu_level;
   std::string host_ir; // Only with CompileOptions::keep_host_ir.
+  std::string jscop;   // Only with CompileOptions::keep_jscop.
   bool operator==(const Artifact&) const = default;
 };
 

@@ -16,6 +16,9 @@ struct wire::Fields<CompileOptions> {
     field(7, x.exact_math);
     field(8, x.keep_host_ir);
     field(9, x.reassociate);
+    field(10, x.choices);
+    field(11, x.schedules);
+    field(12, x.keep_jscop);
   }
 };
 

@@ -24,6 +24,9 @@ struct CompileOptions {
   bool exact_math = false; // No fused multiply-add, and no math call whose last digits could differ.
   bool keep_host_ir = false;
   bool reassociate = false; // Floating-point sums, products and extremes may be taken in any order.
+  std::string choices;      // As in choice_text.h.
+  std::string schedules;    // The bytes of a jscop file, or none.
+  bool keep_jscop = false;
   bool operator==(const CompileOptions&) const = default;
 };
 

@@ -17,7 +17,7 @@
 namespace perch {
 namespace {
 
-Result<std::string> read_to_end(int descriptor, const std::string& name) {
+Result<std::string> read_to_end(int descriptor, const std::string& name, std::size_t most_bytes) {
   std::string bytes;
   char block[16384];
   while (const ssize_t count = read(descriptor, block, sizeof block)) {
@@ -25,23 +25,24 @@ Result<std::string> read_to_end(int descriptor, const std::string& name) {
       return system_failure("cannot read " + name);
     if (count > 0)
       bytes.append(block, count);
-    if (bytes.size() > 1U << 30) // A device such as /dev/zero has no end.
-      return failure("cannot read " + name + ": it is larger than 1 GiB");
+    if (bytes.size() > most_bytes) // A device such as /dev/zero has no end.
+      return failure("cannot read " + name + ": it is larger than " +
+                     (most_bytes == largest_file ? "1 GiB" : std::to_string(most_bytes >> 20) + " MiB"));
   }
   return bytes;
 }
 
 } // namespace
 
-Result<std::string> read_file(const std::string& path) {
+Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file)
     return system_failure("cannot read " + path);
-  return read_to_end(file.get(), path);
+  return read_to_end(file.get(), path, most_bytes);
 }
 
 Result<std::string> read_standard_input() {
-  return read_to_end(STDIN_FILENO, "standard input");
+  return read_to_end(STDIN_FILENO, "standard input", largest_file);
 }
 
 Result<> write_file(const std::string& path, std::string_view bytes) {

@@ -7,8 +7,10 @@
 
 namespace perch {
 
+inline constexpr std::size_t largest_file = 1 << 30;
+
 /// Errors name the path. Both work on pipes and devices too.
-Result<std::string> read_file(const std::string& path);
+Result<std::string> read_file(const std::string& path, std::size_t most_bytes = largest_file);
 Result<> write_file(const std::string& path, std::string_view bytes);
 
 Result<std::string> read_standard_input();

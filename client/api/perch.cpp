@@ -5,6 +5,7 @@
 #include "client/api/error.h"
 #include "client/api/report.h"
 #include "client/guest/shield.h"
+#include "proto/choice_flags.h"
 
 #include <cstring>
 
@@ -42,6 +43,19 @@ Result<perch_module_options> read_module_options(const perch_module_options* giv
     if (!options.entry_points || !options.entry_points[i])
       return failure("an entry point is a null pointer");
   return options;
+}
+
+Result<> take_own_choices(const perch_module_options& own, CompileOptions& options) {
+  if (own.schedules && *own.schedules) {
+    if (strnlen(own.schedules, largest_schedules + 1) > largest_schedules)
+      return failure("the schedules are larger than " + std::to_string(largest_schedules >> 20) + " MiB");
+    options.schedules = own.schedules;
+  }
+  if (!own.choices)
+    return {};
+  return join_choices(options.choices, own.choices).map([&](std::string text) {
+    options.choices = std::move(text);
+  });
 }
 
 /// What perch_submit and perch_load share. `start` is given the module, which is released if it fails.
@@ -125,6 +139,8 @@ perch_status perch_submit(perch_client* client, const void* ir, size_t size,
                         std::string_view bytes) {
     CompileRequest request{std::string(bytes), created->settings->compile};
     request.options.entry_points.assign(chosen.entry_points, chosen.entry_points + chosen.entry_point_count);
+    if (const Result<> chose = take_own_choices(chosen, request.options); !chose)
+      return fail(PERCH_INVALID_ARGUMENT, chose.error());
     return fetch_in_background(created, std::move(request))
                ? PERCH_OK
                : fail(PERCH_SYSTEM_ERROR, "cannot start a thread");

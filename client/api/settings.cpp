@@ -1,5 +1,6 @@
 #include "client/api/settings.h"
 
+#include "proto/choice_flags.h"
 #include "support/environment.h"
 #include "support/files.h"
 
@@ -54,6 +55,14 @@ Result<> set_cuda_library(Settings& settings, const std::string& value) {
                   value.find('/') == std::string::npos ? value : absolute_path(value));
 }
 
+Result<> set_choices(Settings& settings, const std::string& value) {
+  return join_choices({}, value).map([&](std::string text) { settings.compile.choices = std::move(text); });
+}
+
+Result<> set_schedule(Settings& settings, const std::string& path) {
+  return read_schedules(path).map([&](std::string bytes) { settings.compile.schedules = std::move(bytes); });
+}
+
 struct Option {
   const char* name;
   const char* variable;
@@ -78,6 +87,8 @@ constexpr Option known_options[] = {
      [](Settings& s, Text v) { return set_switch(s.compile.reassociate, v); }},
     {"libdevice", "PERCH_LIBDEVICE",
      [](Settings& s, Text v) { return set_text(s.compile.libdevice, libdevice_option(v)); }},
+    {"choices", "PERCH_CHOICES", set_choices},
+    {"schedule", "PERCH_SCHEDULE", set_schedule},
     {"cuda-library", "PERCH_CUDA_LIBRARY", set_cuda_library},
     {"report", "PERCH_REPORT", [](Settings& s, Text v) { return set_text(s.report_file, absolute_path(v)); }},
     {"log", "PERCH_LOG", set_log},
@@ -90,6 +101,8 @@ Result<> check_option(std::string_view name, const std::string& value) {
   const Option* const option = std::ranges::find(known_options, name, &Option::name);
   if (option == std::end(known_options))
     return failure("there is no option named '" + std::string(name) + "'");
+  if (option->set == set_schedule && !value.empty())
+    return {}; // The file may be a pipe, which can be read only once.
   Settings scratch;
   const Result<> set = value.empty() ? failure("the value is empty") : option->set(scratch, value);
   return set.map_error([&](const std::string& cause) { return std::string(name) + ": " + cause; });
@@ -103,7 +116,7 @@ Result<Settings> read_settings(const Options& options) {
     if (value.empty())
       continue;
     if (const Result<> set = option.set(settings, value); !set)
-      return failure(option.variable + (": " + set.error()));
+      return failure((chosen != options.end() ? option.name : option.variable) + (": " + set.error()));
   }
   if (const Result<> consistent = check_consistent(settings.compile); !consistent)
     return failure(consistent.error());

@@ -6,6 +6,7 @@ find_package(fmt REQUIRED)
 add_library(perch_compiler STATIC
   analyse/analyse.cpp
   analyse/scalars.cpp
+  choose/chooser.cpp
   compile.cpp
   cpu/cpu.cpp
   detect/detect.cpp

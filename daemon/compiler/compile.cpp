@@ -3,6 +3,8 @@
 #include "daemon/compiler/compile.h"
 
 #include "daemon/compiler/analyse/analyse.h"
+#include "daemon/compiler/choose/chooser.h"
+#include "daemon/compiler/choose/rejection.h"
 #include "daemon/compiler/detect/detect.h"
 #include "daemon/compiler/emit/device_code.h"
 #include "daemon/compiler/emit/emit.h"
@@ -52,6 +54,7 @@ public:
     llvm::erase_if(functions, [&](llvm::Function* function) { return !offload_nests(*function); });
     for (const llvm::Function* function : functions)
       std::erase(artifact_.unchanged, function->getName());
+    chooser_.check_aims();
     artifact_.remarks = remarks_.all();
     artifact_.gpu_arch = target_.options.gpu_arch;
     artifact_.cpu_level = target_.options.cpu_level;
@@ -86,8 +89,11 @@ private:
         check_time();
         offload(function, lift(*candidate, detector.model(*candidate)));
         detector.replaced(*candidate);
+        chooser_.succeeded();
       } catch (const Decline& why) {
         show("detect", [&] { return "  declined: " + why.message + "\n"; });
+        if (chooser_.should_retry(why))
+          continue;
         if (why.final)
           detector.give_up(*candidate, why);
         else
@@ -108,6 +114,7 @@ private:
   void offload(const llvm::Function& function, Lifted lifted) {
     auto& [nest, site] = lifted;
     show("lift", [&] { return describe(nest) + text(*nest.code) + text(*site.code); });
+    nest.choices = chooser_.choose(function, site);
     check_for_gpu(nest, target_);
     Dependences dependences = analyse(nest);
     show("analyse", [&] { return describe(nest) + "dependences " + text(dependences.order) + "\n"; });
@@ -148,6 +155,7 @@ private:
   std::string_view dump_;
   PtxBackEnd back_end_;
   Remarks remarks_;
+  Chooser chooser_{target_.options.choices, remarks_};
   Artifact artifact_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point previous_ = start_;
@@ -160,7 +168,11 @@ Result<Artifact> compile(std::string_view bytes, const Target& target, std::stri
   auto module = read_module(bytes, context);
   if (!module)
     return failure(module.error());
-  return check_request(**module, target.options).map([&] { return Compiler(target, dump).run(**module); });
+  try {
+    return check_request(**module, target.options).map([&] { return Compiler(target, dump).run(**module); });
+  } catch (const Rejection& why) {
+    return failure(one_line(why.what()));
+  }
 }
 
 } // namespace perch::compiler

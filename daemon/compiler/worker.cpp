@@ -1,6 +1,7 @@
 // perch-worker: one compile in one process. perchd runs it with --serve; a person runs it on a file.
 
 #include "daemon/compiler/compile.h"
+#include "proto/choice_flags.h"
 #include "proto/frame.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -73,6 +74,8 @@ int run(int argc, char** argv) {
   app.add_flag("--force", options.force, "Keep nests that are too small to gain");
   app.add_flag("--exact-math", options.exact_math, "Keep floating-point results bit for bit");
   app.add_flag("--reassociate", options.reassociate, "Let floating-point reductions run in any order");
+  ChoiceOptions choices;
+  choices.add_to(app);
   std::vector<std::string> dumps(stage_names.begin(), stage_names.end());
   dumps.emplace_back(dump_times);
   app.add_option("--dump", dump, "Print a stage's result, or each stage's time")->check(CLI::IsMember(dumps));
@@ -89,7 +92,8 @@ int run(int argc, char** argv) {
 
   Result<> done = serving          ? serve(tools)
                   : module.empty() ? failure("name a module; see --help")
-                                   : compile_file(module, options, tools, dump, output);
+                                   : choices.apply(options).and_then(
+                                         [&] { return compile_file(module, options, tools, dump, output); });
   if (!done)
     std::fprintf(stderr, "perch-worker: %s\n", done.error().c_str());
   return done ? EXIT_SUCCESS : EXIT_FAILURE;

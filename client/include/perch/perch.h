@@ -77,6 +77,9 @@ PERCH_API const char* perch_version(void);
  *   reassociate      PERCH_REASSOCIATE      Switch: let floating-point reductions run in any order. With
  *                                           exact-math as well, perch_open fails.
  *   libdevice        PERCH_LIBDEVICE        A path, or "none". Default: the one that the daemon finds.
+ *   choices          PERCH_CHOICES          Sizes and the like, as in "block=16x16 @gemm tile=64x64"; see
+ *                                           docs/choices.md. A module that they do not fit is rejected.
+ *   schedule         PERCH_SCHEDULE         A jscop file, which perch_open reads. Likewise.
  *   cuda-library     PERCH_CUDA_LIBRARY     The driver to load. Default: libcuda.so.1.
  *   report           PERCH_REPORT           A file for the JSON report; see perch_write_report.
  *   log              PERCH_LOG              What goes to stderr: off, error (default), warn, info or debug.
@@ -133,6 +136,8 @@ typedef struct perch_module_options {
   perch_callback on_ready;
   void* context;               /* Passed to `resolve`, `on_ready` and `on_miss`. */
   perch_miss_callback on_miss; /* Runs on the resolver's thread, under the resolver's rules. */
+  const char* choices;         /* For this module alone. They override the client's, key by key. */
+  const char* schedules;       /* The text of a jscop file, in place of the client's. */
 } perch_module_options;
 
 /* Copies `ir` (bitcode or text) and returns at once. `options` may be NULL. Faults in the IR show later, in

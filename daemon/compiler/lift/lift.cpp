@@ -31,6 +31,17 @@ void collect_in_order(const isl::schedule_node& node, std::vector<polly::ScopStm
     statements.push_back(static_cast<polly::ScopStmt*>(domains.at(static_cast<int>(i)).tuple_id().user()));
 }
 
+/// The line of the statement's last store, or else of the last value that it hands on.
+SourceLocation location_of(const polly::ScopStmt& statement) {
+  SourceLocation found;
+  for (bool stores : {false, true})
+    for (const polly::MemoryAccess* access : statement)
+      if (const Instruction* write = access->isWrite() ? access->getAccessInstruction() : nullptr;
+          write && isa<StoreInst>(write) == stores && write->getDebugLoc() && write->getDebugLoc().getLine())
+        found = {write->getDebugLoc()->getFilename().str(), write->getDebugLoc().getLine()};
+  return found;
+}
+
 void lift_statements(Lifter& lifter, const Candidate& candidate) {
   Nest& nest = lifter.nest;
   std::vector<polly::ScopStmt*> sources;
@@ -46,6 +57,8 @@ void lift_statements(Lifter& lifter, const Candidate& candidate) {
       statement.loops.push_back(find(candidate.loops, source->getLoopForDimension(d)) -
                                 candidate.loops.begin());
     lift_statement(lifter, *source, statement);
+    statement.origin = lifter.site.statement_locations.size();
+    lifter.site.statement_locations.push_back(location_of(*source));
     if (any_of(statement.accesses, [](const Access& access) { return access.writes; }))
       nest.statements.push_back(std::move(statement));
     else

@@ -35,6 +35,7 @@ struct Site {
   std::vector<std::optional<LoopTag>> loops; // Parallels the nest's loop numbers.
   std::vector<std::string> array_names;      // Likewise.
   std::vector<std::string> parameter_names;
+  std::vector<SourceLocation> statement_locations;
 };
 
 } // namespace perch::compiler

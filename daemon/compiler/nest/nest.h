@@ -84,7 +84,8 @@ struct Statement {
   llvm::Function* function = nullptr; // Runs one instance.
   std::vector<Operand> operands;
   std::vector<Update> updates;
-  unsigned operations = 0; // Roughly the instructions in one instance.
+  unsigned operations = 0;        // Roughly the instructions in one instance.
+  std::optional<unsigned> origin; // Of Site::statement_locations. Nothing for one that the compiler added.
 };
 
 struct Nest {
@@ -106,6 +107,8 @@ struct Nest {
 
   bool exact = true; // As in RegionInfo.
   Choices choices;
+  isl::schedule imported; // The user's order, checked, which stands in for every scheduler's. Usually null.
+  std::vector<unsigned> parallel_hints; // The loops that the IR calls parallel. It may lie.
 };
 
 /// The parameters that fit their bits.

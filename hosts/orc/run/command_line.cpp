@@ -1,6 +1,9 @@
 // getopt would leave its global state to a program that may call it too, so the options are parsed here.
 #include "hosts/orc/run/command_line.h"
 
+#include "proto/choice_flags.h"
+#include "support/environment.h"
+
 #include <algorithm>
 #include <array>
 #include <string_view>
@@ -25,6 +28,7 @@ constexpr std::array flags{
     Flag{"--exact-math", "exact-math", "", "Offload only what gives the same bits"},
     Flag{"--reassociate", "reassociate", "", "Let floating-point reductions run in any order"},
     Flag{"--libdevice", "libdevice", "PATH", "The GPU's math library, or \"none\""},
+    Flag{"--schedule", "schedule", "FILE", schedule_flag_help},
     Flag{"--report", "report", "FILE", "At exit, write the route of each call as JSON"},
 };
 
@@ -38,27 +42,36 @@ std::string_view take(std::span<char*>& words) {
   return first;
 }
 
-/// Reads `word`, and its value from `rest` unless it has the form --name=value.
-Result<> read_option(std::string_view word, std::span<char*>& rest, CommandLine& line) {
+/// The value of the option `word`: its end if it has the form --name=value, or else the next word.
+Result<std::string> take_value(std::string_view word, std::string_view form, std::span<char*>& rest) {
   const std::string name(word.substr(0, word.find('=')));
+  std::string_view value;
+  if (name.size() < word.size())
+    value = word.substr(name.size() + 1);
+  else if (!rest.empty())
+    value = take(rest);
+  if (value.empty())
+    return failure(name + " needs a value: " + name + " " + std::string(form));
+  return std::string(value);
+}
+
+Result<> read_option(std::string_view word, std::span<char*>& rest, CommandLine& line,
+                     ChoiceArguments& choices) {
+  const std::string name(word.substr(0, word.find('=')));
+  for (std::size_t i = 0; i < choice_flags.size(); ++i)
+    if (name == choice_flags[i].name)
+      return take_value(word, choice_flags[i].value, rest).map([&](std::string value) {
+        choices[i].push_back(std::move(value));
+      });
   const auto* flag = std::ranges::find(flags, name, &Flag::name);
   if (flag == flags.end())
     return failure("unknown option " + name + "; see perch run --help");
-
-  const bool joined = name.size() < word.size();
-  std::string_view value;
-  if (flag->value.empty()) {
-    if (joined)
-      return failure(name + " takes no value");
-    value = "on";
-  } else if (joined) {
-    value = word.substr(name.size() + 1);
-  } else if (!rest.empty()) {
-    value = take(rest);
-  }
-  if (value.empty())
-    return failure(name + " needs a value: " + name + " " + std::string(flag->value));
-  line.settings[std::string(flag->setting)] = value;
+  if (flag->value.empty() && name.size() < word.size())
+    return failure(name + " takes no value");
+  const Result<std::string> value = flag->value.empty() ? "on" : take_value(word, flag->value, rest);
+  if (!value)
+    return failure(value.error());
+  line.settings[std::string(flag->setting)] = *value;
   line.wait |= name == "--wait";
   return {};
 }
@@ -67,17 +80,24 @@ Result<> read_option(std::string_view word, std::span<char*>& rest, CommandLine&
 
 Result<CommandLine> parse_command_line(std::span<char*> words) {
   CommandLine line;
+  ChoiceArguments arguments;
   while (!words.empty() && is_option(words.front())) {
     const std::string_view word = take(words);
     if (word == "--")
       break;
     if (word == "--help" || word == "-h")
       return CommandLine{.help = true};
-    if (auto read = read_option(word, words, line); !read)
+    if (auto read = read_option(word, words, line, arguments); !read)
       return failure(read.error());
   }
   if (words.empty())
     return failure("no module to run; usage: perch run [OPTIONS] MODULE [ARGS...]");
+  const Result<std::string> choices = choices_from(arguments);
+  if (!choices)
+    return failure(choices.error());
+  line.settings["choices"] = *choices + ";"; // Never empty, since the flags may have undone the variable.
+  line.chooses =
+      !choices->empty() || line.settings.contains("schedule") || !variable("PERCH_SCHEDULE").empty();
   line.arguments = words;
   return line;
 }
@@ -89,11 +109,13 @@ std::string usage() {
       "Runs the main function of MODULE (LLVM bitcode or text; - is standard input), and moves\n"
       "its loop nests to a GPU once they are compiled. ARGS and the exit code pass through.\n\n"
       "Options:\n";
-  for (const Flag& flag : flags) {
+  const auto add_row = [&](const auto& flag) {
     std::string row = "  " + std::string(flag.name) + " " + std::string(flag.value);
     row.resize(help_column, ' ');
     text.append(row).append(flag.help).push_back('\n');
-  }
+  };
+  std::ranges::for_each(flags, add_row);
+  std::ranges::for_each(choice_flags, add_row);
   return text;
 }
 

@@ -11,6 +11,7 @@ namespace perch::run {
 struct CommandLine {
   bool help = false;
   bool wait = false;
+  bool chooses = false; // There are choices or a schedule, which the compiler may refuse.
   std::map<std::string, std::string> settings; // For perch_options_set.
   std::span<char*> arguments;                  // The program's argv: MODULE, then ARGS.
 };

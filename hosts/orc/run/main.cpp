@@ -28,12 +28,17 @@ Result<Program> prepare(const CommandLine& line) {
 
   // Submitting before the host's own compile gives a cached artifact the time to arrive ahead of main. What
   // becomes of the request is the report's to tell: the program runs either way.
-  const orc::Compile when = line.wait ? orc::Compile::at_once : orc::Compile::after_attach;
+  const bool wait = line.wait || line.chooses;
+  const orc::Compile when = wait ? orc::Compile::at_once : orc::Compile::after_attach;
   auto program = build_program(bytes, [&] { (*binding)->submit(bytes, when); });
   if (!program)
     return failure(name + ": " + program.error());
   (*binding)->attach(*program->symbols);
-  if (line.wait && (*binding)->wait() != PERCH_OK)
+  const perch_status status = wait ? (*binding)->wait() : PERCH_OK;
+  // Whoever makes choices is about to time them, so a refusal must not pass for a run.
+  if (status == PERCH_REJECTED && line.chooses)
+    return failure(name + ": " + perch_last_error());
+  if (status != PERCH_OK && line.wait)
     complain(name + " runs without offloading: " + perch_last_error());
   return program;
 }

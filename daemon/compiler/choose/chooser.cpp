@@ -1,0 +1,103 @@
+#include "daemon/compiler/choose/chooser.h"
+
+#include "daemon/compiler/choose/rejection.h"
+#include "support/text.h"
+
+#include <fmt/format.h>
+#include <llvm/Demangle/Demangle.h>
+
+using namespace llvm;
+
+namespace perch::compiler {
+namespace {
+
+/// A C++ function also answers to its name without the parameters: "physics::step".
+bool names_function(StringRef name, const std::string& symbol) {
+  ItaniumPartialDemangler demangler;
+  if (name == symbol || !symbol.starts_with("_Z") || demangler.partialDemangle(symbol.c_str()))
+    return name == symbol;
+  const std::unique_ptr<char, decltype(&std::free)> plain(demangler.getFunctionName(nullptr, nullptr),
+                                                          std::free);
+  return plain && name == plain.get();
+}
+
+/// Leading folders may be left out.
+bool names_file(StringRef name, StringRef file) {
+  return file.consume_back(name) && (file.empty() || file.ends_with("/"));
+}
+
+bool names_loop(const Aim& aim, const Remark& loop) {
+  if (names_function(aim.name, loop.function))
+    return aim.number == 0 || aim.number == loop.loop;
+  return aim.number != 0 && aim.number == loop.location.line && names_file(aim.name, loop.location.file);
+}
+
+bool names_nest(const Aim& aim, const Function& function, const Site& site, const Remarks& remarks) {
+  return aim.name.empty() || (aim.number == 0 && names_function(aim.name, function.getName().str())) ||
+         any_of(site.loops,
+                [&](std::optional<LoopTag> tag) { return tag && names_loop(aim, remarks[*tag]); });
+}
+
+} // namespace
+
+std::string title_of(const Function& function, const Site& site, const Remarks& remarks) {
+  const auto first = find_if(site.loops, [](std::optional<LoopTag> tag) { return tag.has_value(); });
+  if (first == site.loops.end())
+    return demangle(function.getName());
+  const Remark& loop = remarks[**first];
+  if (loop.location.line == 0)
+    return fmt::format("{}, loop {}", demangle(loop.function), loop.loop);
+  return fmt::format("{} ({}:{})", demangle(loop.function), loop.location.file, loop.location.line);
+}
+
+Chooser::Chooser(std::string_view choices, Remarks& remarks) : remarks_(remarks) {
+  Result<std::vector<AimedChoices>> sets = parse_aimed_choices(choices);
+  if (!sets)
+    throw Rejection(sets.error());
+  sets_ = std::move(*sets);
+  matched_.resize(sets_.size());
+}
+
+Choices Chooser::choose(const Function& function, const Site& site, const Choices& tuned) {
+  attempt_.title = title_of(function, site, remarks_);
+  attempt_.user = {};
+  for (auto [index, set] : enumerate(sets_))
+    if (names_nest(set.aim, function, site, remarks_)) {
+      attempt_.user = merge(attempt_.user, set.choices);
+      matched_[index] = true;
+    }
+  if (const Result<> checked = check_choices(attempt_.user); !checked)
+    throw Rejection(attempt_.title + ": " + checked.error());
+
+  const bool fits = check_choices(merge(tuned, attempt_.user)).has_value();
+  attempt_.tuned = fits && !attempt_.without_tuned ? tuned : Choices{};
+  return merge(attempt_.tuned, attempt_.user);
+}
+
+bool Chooser::should_retry(const Decline& why) {
+  const Attempt failed = std::exchange(attempt_, {});
+  if (why.reason != "choice")
+    return false;
+  if (failed.tuned != Choices{})
+    return attempt_.without_tuned = true;
+  if (failed.user != Choices{})
+    throw Rejection(failed.title + ": " + why.message + (why.hint.empty() ? "" : "; " + why.hint));
+  return false;
+}
+
+void Chooser::succeeded() {
+  attempt_ = {};
+}
+
+void Chooser::check_aims() const {
+  for (auto [index, set] : enumerate(sets_)) {
+    if (matched_[index] || set.aim.name.empty())
+      continue;
+    const auto loop = find_if(remarks_.all(), [&](const Remark& r) { return names_loop(set.aim, r); });
+    throw Rejection(
+        fmt::format("'{}' matches no nest{}", to_text(set.aim),
+                    loop == remarks_.all().end() ? "; perch explain lists the loops" : ": " + loop->message));
+  }
+}
+
+} // namespace perch::compiler
