@@ -20,6 +20,7 @@ namespace perch::sim {
   X(invalid_ptx, CUDA_ERROR_INVALID_PTX, 218, "the PTX did not compile")                                     \
   X(unsupported_ptx_version, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222, "the PTX is newer than the driver")    \
   X(invalid_handle, CUDA_ERROR_INVALID_HANDLE, 400, "invalid handle")                                        \
+  X(illegal_state, CUDA_ERROR_ILLEGAL_STATE, 401, "the object is in the wrong state")                        \
   X(not_found, CUDA_ERROR_NOT_FOUND, 500, "no such symbol")                                                  \
   X(not_ready, CUDA_ERROR_NOT_READY, 600, "the work has not finished")                                       \
   X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700, "a kernel accessed an illegal address")                \
@@ -29,6 +30,16 @@ namespace perch::sim {
   X(illegal_instruction, CUDA_ERROR_ILLEGAL_INSTRUCTION, 715, "a kernel ran an illegal instruction")         \
   X(misaligned_address, CUDA_ERROR_MISALIGNED_ADDRESS, 716, "a kernel accessed a misaligned address")        \
   X(launch_failed, CUDA_ERROR_LAUNCH_FAILED, 719, "a kernel failed")                                         \
+  X(stream_capture_unsupported, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900, "not allowed during a capture")  \
+  X(stream_capture_invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901, "the capture has failed")        \
+  X(stream_capture_merge, CUDA_ERROR_STREAM_CAPTURE_MERGE, 902, "two captures would merge")                  \
+  X(stream_capture_unmatched, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, 903, "the capture began elsewhere")       \
+  X(stream_capture_unjoined, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, 904, "the capture has a loose end")         \
+  X(stream_capture_isolation, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, 905, "a dependency leaves the capture")   \
+  X(stream_capture_implicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906, "a blocking stream is capturing")      \
+  X(captured_event, CUDA_ERROR_CAPTURED_EVENT, 907, "the event was recorded in a capture")                   \
+  X(stream_capture_wrong_thread, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, 908, "another thread's capture")    \
+  X(graph_exec_update_failure, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE, 910, "the graph cannot be updated")     \
   X(unknown, CUDA_ERROR_UNKNOWN, 999, "unknown error")
 
 /// The values of CUresult that the simulator returns.

@@ -50,19 +50,42 @@ Buffer& DeviceMemory::allocate(std::string name, uint64_t size) {
   return *(slots[next_slot++] = std::move(buffer));
 }
 
+Buffer& DeviceMemory::allocate_managed(uint64_t size) {
+  if (size > available())
+    refuse(Status::out_of_memory);
+  constexpr uint64_t alignment = 256;
+  auto buffer = std::make_unique<Buffer>("", 0, size);
+  buffer->bytes.reset(
+      static_cast<uint8_t*>(std::aligned_alloc(alignment, (size / alignment + 1) * alignment)));
+  if (!buffer->bytes)
+    refuse(Status::out_of_memory);
+  std::memset(buffer->bytes.get(), poison, size);
+  std::memset(buffer->written.get(), 1, size);
+  buffer->is_managed = true;
+  const uint64_t address = buffer->address = reinterpret_cast<uint64_t>(buffer->bytes.get());
+  used_bytes += size;
+  return *(managed[address] = std::move(buffer));
+}
+
 void DeviceMemory::release(uint64_t address) {
   if (const Buffer* buffer = nearest(address)) {
     used_bytes -= buffer->size;
     slots.erase(address >> slot_shift);
+    managed.erase(address);
   }
 }
 
 void DeviceMemory::release_all() {
   slots.clear();
+  managed.clear();
   used_bytes = 0;
 }
 
 Buffer* DeviceMemory::nearest(uint64_t address) const {
+  if (address < first_address) {
+    auto above = managed.upper_bound(address);
+    return above != managed.begin() && (--above)->second->holds(address, 0) ? above->second.get() : nullptr;
+  }
   const auto found = slots.find(address >> slot_shift);
   return found == slots.end() ? nullptr : found->second.get();
 }
@@ -78,7 +101,7 @@ Buffer& DeviceMemory::holding(uint64_t address, uint64_t length) const {
 }
 
 uint64_t DeviceMemory::allocations() const {
-  uint64_t count = 0;
+  uint64_t count = managed.size();
   for (const auto& [slot, buffer] : slots)
     count += buffer->name.empty();
   return count;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -25,6 +26,8 @@ struct Buffer {
   uint64_t address;
   uint64_t size;
   bool is_constant = false;
+  bool is_managed =
+      false; ///< Its address is that of `bytes`. The host's writes are unseen, so all count as written.
   std::unique_ptr<uint8_t[], Free> bytes;
   std::unique_ptr<uint8_t[], Free> written; ///< 1 for each byte that holds a value.
   History history;
@@ -41,7 +44,7 @@ struct Buffer {
 
 /// Global memory. Its addresses lie outside any that a host can map, so a host that follows one faults. Each
 /// buffer has 64 GiB to itself and no address is used twice, so a stray or stale pointer hits no other
-/// buffer.
+/// buffer. Managed memory is the exception: it is the host's own.
 class DeviceMemory {
 public:
   static constexpr unsigned slot_shift = 36;
@@ -51,6 +54,7 @@ public:
   explicit DeviceMemory(uint64_t capacity) : capacity_bytes(capacity) {}
 
   Buffer& allocate(std::string name, uint64_t size);
+  Buffer& allocate_managed(uint64_t size);
   void release(uint64_t address);
   void release_all();
 
@@ -61,7 +65,7 @@ public:
 
   uint64_t capacity() const { return capacity_bytes; }
   uint64_t available() const { return capacity_bytes - used_bytes; }
-  /// How many buffers came from cuMemAlloc.
+  /// How many buffers came from cuMemAlloc and cuMemAllocManaged.
   uint64_t allocations() const;
 
   /// The time that History's accesses carry.
@@ -72,6 +76,7 @@ private:
   uint64_t used_bytes = 0;
   uint64_t next_slot = first_address >> slot_shift;
   std::unordered_map<uint64_t, std::unique_ptr<Buffer>> slots;
+  std::map<uint64_t, std::unique_ptr<Buffer>> managed; ///< By address.
 };
 
 } // namespace perch::sim

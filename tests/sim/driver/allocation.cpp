@@ -1,5 +1,6 @@
-// Device and pinned memory. Freeing either waits for all work first, as the driver does.
+// Device, managed and pinned memory. Freeing any waits for all work first, as the driver does.
 #include "tests/sim/driver/call.h"
+#include "tests/sim/driver/capture.h"
 
 #include <cstring>
 
@@ -13,11 +14,12 @@ struct Range {
   MemoryType type = pageable_memory;
   Address start = 0;
   size_t size = 0;
+  bool is_managed = false;
 };
 
 Range range_holding(const Driver& driver, Address address) {
   if (const Buffer* buffer = driver.memory.nearest(address); buffer && buffer->holds(address, 1))
-    return {device_memory, buffer->address, buffer->size};
+    return {device_memory, buffer->address, buffer->size, buffer->is_managed};
   auto above = driver.context.pinned.upper_bound(address);
   if (above == driver.context.pinned.begin())
     return {};
@@ -36,9 +38,9 @@ void get_pointer_attribute(void* out, int attribute, Address address, const Rang
   case 3: // DEVICE_POINTER
     return give(range.type == device_memory ? address : 0);
   case 4: // HOST_POINTER
-    return give(range.type == device_memory ? 0 : address);
+    return give(range.type == device_memory && !range.is_managed ? 0 : address);
   case 8: // IS_MANAGED
-    return give(0U);
+    return give(unsigned{range.is_managed});
   case 9: // DEVICE_ORDINAL, or CU_DEVICE_INVALID
     return give(range.type == pageable_memory ? -2 : 0);
   case 11: // RANGE_START_ADDR
@@ -50,24 +52,41 @@ void get_pointer_attribute(void* out, int attribute, Address address, const Rang
   }
 }
 
-void allocate_pinned(Driver& driver, void** pointer, size_t size) {
+void check_allocation(Driver& driver, size_t size) {
+  check_unsafe_call(driver);
   if (size == 0)
     violate(Status::invalid_value, "the size is 0");
+}
+
+void allocate_pinned(Driver& driver, void** pointer, size_t size) {
+  check_allocation(driver, size);
   if (size > DeviceMemory::max_capacity)
     refuse(Status::out_of_memory);
   std::vector<uint8_t> bytes(size, poison);
   *non_null(pointer) = bytes.data();
   driver.context.pinned.emplace(reinterpret_cast<Address>(*pointer), std::move(bytes));
+  ++driver.totals.pinned_allocations;
 }
 
 } // namespace
 
 Status cuMemAlloc_v2(Address* address, size_t size) {
   return call(__func__, acquisition, [&](Driver& driver) {
-    if (size == 0)
-      violate(Status::invalid_value, "the size is 0");
+    check_allocation(driver, size);
     Address& result = *non_null(address);
     result = driver.memory.allocate({}, size).address;
+    ++driver.totals.device_allocations;
+  });
+}
+
+Status cuMemAllocManaged(Address* address, size_t size, unsigned flags) {
+  return call(__func__, acquisition, [&](Driver& driver) {
+    check_allocation(driver, size);
+    if (flags != 1 && flags != 2)
+      violate(Status::invalid_value, "the flags must be CU_MEM_ATTACH_GLOBAL or CU_MEM_ATTACH_HOST");
+    Address& result = *non_null(address);
+    result = driver.memory.allocate_managed(size).address;
+    ++driver.totals.device_allocations;
   });
 }
 
@@ -78,6 +97,7 @@ Status cuMemFree_v2(Address address) {
     const Buffer* buffer = driver.memory.nearest(address);
     if (!buffer || buffer->address != address || !buffer->name.empty())
       violate(Status::invalid_value, hex(address) + " is not a live allocation");
+    check_unsafe_call(driver);
     driver.context.queues.finish_all();
     driver.memory.release(address);
   });
@@ -119,6 +139,7 @@ Status cuMemFreeHost(void* pointer) {
     const auto address = reinterpret_cast<Address>(pointer);
     if (pointer && !driver.context.pinned.contains(address))
       violate(Status::invalid_value, hex(address) + " is not a live pinned allocation");
+    check_unsafe_call(driver);
     driver.context.queues.finish_all();
     driver.context.pinned.erase(address);
   });

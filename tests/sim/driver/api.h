@@ -4,6 +4,7 @@
 
 #include "tests/sim/core/fault.h"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -11,6 +12,41 @@ namespace perch::sim {
 
 using Handle = uintptr_t;
 using Address = unsigned long long;
+
+/// CUDA_KERNEL_NODE_PARAMS_v1. The second version adds two fields that matter only when `function` is null.
+struct KernelNodeParameters {
+  Handle function;
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+  uint32_t shared_bytes;
+  void** arguments;
+  void** extra;
+};
+
+/// CUgraphExecUpdateResultInfo.
+struct GraphUpdateResult {
+  int result = 0;
+  Handle error_node = 0;
+  Handle error_from_node = 0;
+};
+
+/// CUDA_MEMCPY2D.
+struct Copy2D {
+  struct Side {
+    size_t x; ///< In bytes.
+    size_t y;
+    unsigned type; ///< CUmemorytype.
+    const void* host;
+    Address device;
+    Handle array;
+    size_t pitch;
+  };
+
+  Side from;
+  Side to;
+  size_t width; ///< In bytes.
+  size_t height;
+};
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -48,6 +84,7 @@ Status cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigne
                       void** arguments, void** extra);
 
 Status cuMemAlloc_v2(Address* address, size_t size);
+Status cuMemAllocManaged(Address* address, size_t size, unsigned flags);
 Status cuMemFree_v2(Address address);
 Status cuMemGetInfo_v2(size_t* available, size_t* total);
 Status cuMemGetAddressRange_v2(Address* base, size_t* size, Address address);
@@ -57,12 +94,16 @@ Status cuMemFreeHost(void* pointer);
 Status cuPointerGetAttribute(void* value, int attribute, Address address);
 Status cuPointerGetAttributes(unsigned count, const int* attributes, void** values, Address address);
 
+Status cuMemcpy(Address to, Address from, size_t size);
 Status cuMemcpyHtoD_v2(Address to, const void* from, size_t size);
 Status cuMemcpyDtoH_v2(void* to, Address from, size_t size);
 Status cuMemcpyDtoD_v2(Address to, Address from, size_t size);
+Status cuMemcpy2D_v2(const Copy2D* request);
+Status cuMemcpyAsync(Address to, Address from, size_t size, Handle stream);
 Status cuMemcpyHtoDAsync_v2(Address to, const void* from, size_t size, Handle stream);
 Status cuMemcpyDtoHAsync_v2(void* to, Address from, size_t size, Handle stream);
 Status cuMemcpyDtoDAsync_v2(Address to, Address from, size_t size, Handle stream);
+Status cuMemcpy2DAsync_v2(const Copy2D* request, Handle stream);
 Status cuMemsetD8_v2(Address to, unsigned char value, size_t count);
 Status cuMemsetD16_v2(Address to, unsigned short value, size_t count);
 Status cuMemsetD32_v2(Address to, unsigned value, size_t count);
@@ -82,6 +123,32 @@ Status cuEventSynchronize(Handle event);
 Status cuEventQuery(Handle event);
 Status cuEventElapsedTime(float* milliseconds, Handle start, Handle end);
 Status cuEventElapsedTime_v2(float* milliseconds, Handle start, Handle end);
+
+Status cuStreamBeginCapture_v2(Handle stream, int mode);
+Status cuStreamEndCapture(Handle stream, Handle* graph);
+Status cuStreamIsCapturing(Handle stream, int* status);
+Status cuThreadExchangeStreamCaptureMode(int* mode);
+
+// Drivers before 12.0 have only the names without _v2.
+Status cuGraphCreate(Handle* graph, unsigned flags);
+Status cuGraphDestroy(Handle graph);
+Status cuGraphAddEmptyNode(Handle* node, Handle graph, const Handle* dependencies, size_t count);
+Status cuGraphAddKernelNode(Handle* node, Handle graph, const Handle* dependencies, size_t count,
+                            const KernelNodeParameters* parameters);
+Status cuGraphAddKernelNode_v2(Handle* node, Handle graph, const Handle* dependencies, size_t count,
+                               const KernelNodeParameters* parameters);
+Status cuGraphKernelNodeSetParams(Handle node, const KernelNodeParameters* parameters);
+Status cuGraphKernelNodeSetParams_v2(Handle node, const KernelNodeParameters* parameters);
+Status cuGraphGetNodes(Handle graph, Handle* nodes, size_t* count);
+Status cuGraphInstantiateWithFlags(Handle* executable, Handle graph, unsigned long long flags);
+Status cuGraphExecDestroy(Handle executable);
+Status cuGraphExecKernelNodeSetParams(Handle executable, Handle node, const KernelNodeParameters* parameters);
+Status cuGraphExecKernelNodeSetParams_v2(Handle executable, Handle node,
+                                         const KernelNodeParameters* parameters);
+Status cuGraphExecUpdate(Handle executable, Handle graph, Handle* error_node, int* result);
+Status cuGraphExecUpdate_v2(Handle executable, Handle graph, GraphUpdateResult* result);
+Status cuGraphUpload(Handle executable, Handle stream);
+Status cuGraphLaunch(Handle executable, Handle stream);
 
 /// The simulator's own: the present value of one of the totals, or -1 for an unknown name. Not a driver call.
 int64_t perch_sim_total(const char* name);

@@ -88,6 +88,7 @@ void lose_context(Context& context, Status status) {
   if (context.sticky_error == Status::success)
     context.sticky_error = status;
   context.queues.abandon();
+  context.captures.clear();
 }
 
 void check_needs(const Driver& driver, Needs needs) {
@@ -119,8 +120,19 @@ std::vector<std::pair<std::string_view, uint64_t>> list_totals() {
           {"global_store_sectors", totals.global_store_sectors},
           {"shared_accesses", totals.shared_accesses},
           {"shared_bank_conflicts", totals.shared_bank_conflicts},
+          {"shared_phase_conflicts", totals.shared_phase_conflicts},
           {"bytes_to_device", totals.bytes_to_device},
           {"bytes_to_host", totals.bytes_to_host},
+          {"bytes_within_device", totals.bytes_within_device},
+          {"overlapped_copies", totals.overlapped_copies},
+          {"overlapped_copy_bytes", totals.overlapped_copy_bytes},
+          {"graph_instantiations", totals.graph_instantiations},
+          {"graph_launches", totals.graph_launches},
+          {"graph_updates", totals.graph_updates},
+          {"graph_node_updates", totals.graph_node_updates},
+          {"device_allocations", totals.device_allocations},
+          {"pinned_allocations", totals.pinned_allocations},
+          {"live_graphs", driver.context.graphs.size() + driver.context.executables.size()},
           {"live_allocations", driver.memory.allocations()},
           {"live_pinned_allocations", driver.context.pinned.size()}};
 }
@@ -154,7 +166,7 @@ void mark_initialised() {
   initialising_process = getpid();
 }
 
-Status call(const char* name, Rules rules, const std::function<void(Driver&)>& body) {
+Status call(const char* name, Rules rules, const Action& body, const Action& if_injected) {
   // Before the lock, which a thread that the child lacks may have held at the fork.
   if (is_forked_child()) {
     report_violation(name, "called in a forked child");
@@ -167,6 +179,8 @@ Status call(const char* name, Rules rules, const std::function<void(Driver&)>& b
   driver.totals.injected_failures += is_failing;
   try {
     check_needs(driver, rules.needs);
+    if (is_failing && if_injected)
+      if_injected(driver);
     if (is_failing && rules.needs == Needs::any_context)
       lose_context(driver.context, rules.injected);
     else if (is_failing)

@@ -28,8 +28,11 @@ constexpr Rules acquisition{Needs::context, Status::out_of_memory};
 constexpr Rules device_work{Needs::context, Status::launch_failed};
 constexpr Rules release{Needs::any_context, Status::launch_failed};
 
-/// Runs the body of a driver call under the driver's lock, and turns a Fault into its status.
-Status call(const char* name, Rules rules, const std::function<void(Driver&)>& body);
+using Action = std::function<void(Driver&)>;
+
+/// Runs the body of a driver call under the driver's lock, and turns a Fault into its status. `if_injected`
+/// is what the call still does when PERCH_SIM_FAIL fails it.
+Status call(const char* name, Rules rules, const Action& body, const Action& if_injected = {});
 
 /// For cuInit.
 void mark_initialised();

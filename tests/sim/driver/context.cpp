@@ -1,5 +1,6 @@
 // The primary context, which is the only one, and each thread's stack of current contexts.
 #include "tests/sim/driver/call.h"
+#include "tests/sim/driver/capture.h"
 
 namespace perch::sim {
 namespace {
@@ -25,7 +26,7 @@ Status cuDevicePrimaryCtxRelease_v2(int device) {
     check_context(driver, primary_context);
     if (--driver.retains != 0)
       return;
-    driver.context = {};
+    driver.context = {{driver.memory, driver.totals}};
     driver.memory.release_all();
   });
 }
@@ -80,7 +81,11 @@ Status cuCtxGetDevice(int* device) {
 }
 
 Status cuCtxSynchronize() {
-  return call(__func__, device_work, [](Driver& driver) { driver.context.queues.finish_all(); });
+  return call(__func__, device_work, [](Driver& driver) {
+    if (!driver.context.captures.empty())
+      check_not_capturing(driver, driver.context.captures.begin()->first);
+    driver.context.queues.finish_all();
+  });
 }
 
 } // namespace perch::sim

@@ -1,7 +1,9 @@
-#include "tests/sim/machine/launch.h"
+#include "tests/sim/driver/launch.h"
 
 #include "tests/sim/core/limits.h"
 #include "tests/sim/driver/call.h"
+#include "tests/sim/driver/capture.h"
+#include "tests/sim/machine/launch.h"
 
 #include <cstring>
 
@@ -67,23 +69,32 @@ std::vector<uint8_t> copy_parameters(const Function& kernel, void** arguments, v
 
 } // namespace
 
+Operation launch_operation(Driver& driver, const KernelNodeParameters& request) {
+  const Kernel& kernel = look_up(driver.context.kernels, request.function, "function");
+  const auto launch = std::make_shared<Launch>(
+      Launch{kernel.program, kernel.function, request.grid, request.block, request.shared_bytes});
+  check_shape(*launch);
+  launch->parameters = copy_parameters(*kernel.function, request.arguments, request.extra);
+  const auto run = [&driver, launch](Footprint* footprint) {
+    try {
+      run_launch(*launch, driver.memory, driver.totals, footprint);
+    } catch (const std::bad_alloc&) {
+      violate(Status::launch_failed, "the host has too little memory to simulate " + launch->kernel->name);
+    }
+  };
+  return {Work::Kind::kernel, [&driver, run, function = request.function] {
+            const std::string& name = look_up(driver.context.kernels, function, "function").function->name;
+            return Work{Work::Kind::kernel, "kernel " + name, run};
+          }};
+}
+
 Status cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                       unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream,
                       void** arguments, void** extra) {
   return call(__func__, {Needs::context, Status::launch_out_of_resources}, [&](Driver& driver) {
-    const Kernel& kernel = look_up(driver.context.kernels, function, "function");
-    Launch launch{
-        kernel.program, kernel.function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
-    check_shape(launch);
-    launch.parameters = copy_parameters(*kernel.function, arguments, extra);
-    auto run = [&driver, launch = std::move(launch)] {
-      try {
-        run_launch(launch, driver.memory, driver.totals);
-      } catch (const std::bad_alloc&) {
-        violate(Status::launch_failed, "the host has too little memory to simulate " + launch.kernel->name);
-      }
-    };
-    driver.context.queues.enqueue(find_stream(driver, stream), {std::move(run)});
+    const KernelNodeParameters request{
+        function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments, extra};
+    submit(driver, stream, launch_operation(driver, request));
   });
 }
 

@@ -3,6 +3,7 @@
 #include "tests/sim/core/memory.h"
 #include "tests/sim/core/totals.h"
 #include "tests/sim/driver/api.h"
+#include "tests/sim/driver/graph.h"
 #include "tests/sim/driver/queue.h"
 #include "tests/sim/ptx/program.h"
 
@@ -21,17 +22,21 @@ struct Event {
   bool is_timed;
   std::optional<Mark> mark; ///< Once recorded.
   std::shared_ptr<std::chrono::steady_clock::time_point> time;
+  std::optional<CapturePoint> captured; ///< In place of the mark, if it was last recorded in a capture.
 };
 
 /// What the primary context owns, all of which goes with its last release.
 struct Context {
-  Status sticky_error = Status::success;
   Queues queues;
+  Status sticky_error = Status::success;
   std::map<Handle, std::shared_ptr<Stream>> streams;
   std::map<Handle, Event> events;
   std::map<Handle, std::unique_ptr<Program>> modules;
   std::map<Handle, Kernel> kernels;
   std::map<Address, std::vector<uint8_t>> pinned;
+  std::map<Handle, Graph> graphs;
+  std::map<Handle, Executable> executables;
+  std::map<Handle, CapturePoint> captures; ///< By stream.
 };
 
 constexpr Handle primary_context = 0x100;
@@ -40,7 +45,7 @@ constexpr Handle primary_context = 0x100;
 struct Driver {
   DeviceMemory memory;
   Totals totals;
-  Context context;
+  Context context{{memory, totals}};
   unsigned retains = 0;
   Handle last_handle = primary_context;
 

@@ -70,8 +70,9 @@ Handler decode_space_test(Statement& s) {
   s.require(s.out.space == Space::global || s.out.space == Space::shared || s.out.space == Space::local);
   s.bind({b64});
   return lanewise([](Op op, Word address) {
-    return op.space == Space::global ? address >= DeviceMemory::first_address
-                                     : address >> window_shift == static_cast<Word>(op.space);
+    return op.space == Space::global
+               ? address >= DeviceMemory::first_address || (address != 0 && address >> window_shift == 0)
+               : address >> window_shift == static_cast<Word>(op.space);
   });
 }
 

@@ -27,6 +27,14 @@ struct Distinct {
   }
 };
 
+/// A bank serves one word in a pass. Wide accesses are aligned, so their first words stand for the rest.
+unsigned passes_for(const Distinct& words) {
+  std::array<unsigned, bank_count> in_bank{};
+  for (unsigned i = 0; i < words.count; ++i)
+    ++in_bank[words.values[i] % bank_count];
+  return std::ranges::max(in_bank);
+}
+
 Space space_of(uint64_t generic_address) {
   for (const Space space : {Space::shared, Space::local, Space::parameter})
     if (generic_address >> window_shift == static_cast<uint64_t>(space))
@@ -79,13 +87,18 @@ public:
     totals.global_store_sectors += writes ? sectors.count : 0;
     if (shared_words.count == 0)
       return;
-    // A bank serves one word in a pass. Wide accesses are aligned, so their first words stand for the rest.
-    std::array<unsigned, bank_count> words{};
-    for (unsigned i = 0; i < shared_words.count; ++i)
-      ++words[shared_words.values[i] % bank_count];
-    const unsigned passes = std::ranges::max(words);
+    const unsigned passes = passes_for(shared_words);
+    const unsigned phases = std::max(width / bank_bytes, 1U);
     ++totals.shared_accesses;
-    totals.shared_bank_conflicts += passes - std::clamp(width / bank_bytes, 1U, passes);
+    totals.shared_bank_conflicts += passes - std::min(phases, passes);
+    if (passes == 1)
+      return;
+    // Hardware serves 8-byte accesses by half-warps and 16-byte ones by quarter-warps.
+    std::array<Distinct, 4> words_of_phase;
+    for_each_lane(shared_lanes,
+                  [&](unsigned i) { words_of_phase[i * phases / warp_size].add(word_of_lane[i]); });
+    for (const Distinct& words : words_of_phase)
+      totals.shared_phase_conflicts += words.count == 0 ? 0 : passes_for(words) - 1;
   }
 
 private:
@@ -127,6 +140,8 @@ private:
       warp.working |= Mask{1} << lane;
       sectors.add(address / sector_bytes);
     }
+    if (block.footprint)
+      block.footprint->add(address, width, writes);
     return locate_in(*recent, address, block.launch_start);
   }
 
@@ -134,7 +149,8 @@ private:
     const uint64_t variable = address >> shared_slot_shift;
     if (variable >= block.shared.size() || !block.shared[variable])
       fail(Status::illegal_address, "illegal", hex(address) + ", which is not in a shared variable");
-    shared_words.add(address / bank_bytes);
+    shared_lanes |= Mask{1} << lane;
+    shared_words.add(word_of_lane[lane] = address / bank_bytes);
     return locate_in(*block.shared[variable], address, block.start);
   }
 
@@ -170,6 +186,8 @@ private:
   Buffer* recent = nullptr;
   Distinct sectors;
   Distinct shared_words;
+  Mask shared_lanes = 0;
+  Lanes word_of_lane;
 };
 
 } // namespace

@@ -99,8 +99,8 @@ uint64_t run_block(Block& block, std::vector<Warp>& warps, const Dim3& index) {
 
 } // namespace
 
-void run_launch(const Launch& launch, DeviceMemory& memory, Totals& totals) {
-  Block block{launch, memory, totals};
+void run_launch(const Launch& launch, DeviceMemory& memory, Totals& totals, Footprint* footprint) {
+  Block block{launch, memory, totals, footprint};
   prepare_block(block);
   std::vector<Warp> warps = make_warps(block);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tests/sim/core/footprint.h"
 #include "tests/sim/core/memory.h"
 #include "tests/sim/core/totals.h"
 #include "tests/sim/ptx/program.h"
@@ -15,7 +16,7 @@ struct Launch {
   std::vector<uint8_t> parameters;
 };
 
-/// Runs every block, one after another, and stops at the first fault.
-void run_launch(const Launch& launch, DeviceMemory& memory, Totals& totals);
+/// Runs every block, one after another, and stops at the first fault. `footprint` may be null.
+void run_launch(const Launch& launch, DeviceMemory& memory, Totals& totals, Footprint* footprint);
 
 } // namespace perch::sim

@@ -12,6 +12,7 @@ struct Block {
   const Launch& launch;
   DeviceMemory& memory;
   Totals& totals;
+  Footprint* footprint; ///< Null unless other work runs beside the launch.
   std::array<Lanes, block_special_count> specials{};
   std::vector<std::unique_ptr<Buffer>> shared; ///< By variable; null for those of other kernels.
 

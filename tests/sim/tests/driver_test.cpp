@@ -11,31 +11,7 @@ using Words = std::vector<uint32_t>;
 
 constexpr uint32_t poison_word = 0xa5a5a5a5;
 
-class Api : public Gpu {
-protected:
-  Handle stream(unsigned flags = 1) {
-    Handle stream = 0;
-    EXPECT_OK(cuStreamCreate(&stream, flags));
-    return stream;
-  }
-
-  Handle event() {
-    Handle event = 0;
-    EXPECT_OK(cuEventCreate(&event, 0));
-    return event;
-  }
-
-  uint32_t* pinned_word(uint32_t value) {
-    void* pointer = nullptr;
-    EXPECT_OK(cuMemHostAlloc(&pointer, sizeof value, 0));
-    return new (pointer) uint32_t(value);
-  }
-
-  Handle increment() {
-    return function(
-        load(kernel("ld.global.u32 %r0, [%own]; add.u32 %r0, %r0, 1; st.global.u32 [%own], %r0;")));
-  }
-};
+using Api = Gpu;
 
 TEST_F(Api, EachThreadHasItsOwnContextStack) {
   std::thread([&] {
@@ -104,6 +80,37 @@ TEST_F(Api, PointerAttributes) {
             Status::invalid_value);
 }
 
+TEST_F(Api, ManagedMemoryServesHostAndKernels) {
+  Address data = 0;
+  ASSERT_OK(cuMemAllocManaged(&data, 8, 1));
+  auto* words = reinterpret_cast<uint32_t*>(data);
+  words[1] = 4;
+  EXPECT_OK(launch(increment(), {}, {data + 4}));
+  EXPECT_EQ(words[1], 4U);
+  EXPECT_EQ(download(data, 2), (Words{poison_word, 5}));
+  EXPECT_EQ(words[1], 5U);
+  unsigned is_managed = 0;
+  EXPECT_OK(cuPointerGetAttribute(&is_managed, 8, data + 7));
+  EXPECT_EQ(is_managed, 1U);
+  EXPECT_EQ(total("device_allocations"), 1);
+  EXPECT_OK(launch(increment(), linear(1, 3), {data}));
+  expect_violation(Status::illegal_address, "out-of-bounds", cuCtxSynchronize);
+}
+
+TEST_F(Api, PitchedCopiesLeaveTheGapsAlone) {
+  const Address data = upload(Words{1, 2, 3, 4, 5, 6});
+  Words host(4);
+  Copy2D copy{
+      {.x = 4, .type = 2, .device = data, .pitch = 12}, {.type = 1, .host = host.data(), .pitch = 8}, 4, 2};
+  EXPECT_OK(cuMemcpy2DAsync_v2(&copy, 0));
+  EXPECT_OK(cuCtxSynchronize());
+  EXPECT_EQ(host, (Words{2, 0, 5, 0}));
+  copy.height = 3;
+  expect_violation(Status::invalid_value, "out of bounds", [&] { return cuMemcpy2D_v2(&copy); });
+  copy.width = 12;
+  expect_violation(Status::invalid_value, "a pitch of", [&] { return cuMemcpy2D_v2(&copy); });
+}
+
 TEST_F(Api, WorkWaitsForItsOwnStreamToBeSynchronised) {
   const Handle own = stream();
   const Address data = upload(Words{1});
@@ -111,7 +118,8 @@ TEST_F(Api, WorkWaitsForItsOwnStreamToBeSynchronised) {
   EXPECT_OK(launch(increment(), {}, {data}, own));
   EXPECT_OK(cuMemcpyDtoHAsync_v2(result, data, 4, own));
   EXPECT_OK(cuStreamSynchronize(stream()));
-  EXPECT_EQ(download(data, 1), Words{1});
+  EXPECT_OK(cuStreamSynchronize(0));
+  EXPECT_EQ(total("launches"), 0);
   EXPECT_EQ(cuStreamQuery(own), Status::not_ready);
   EXPECT_EQ(*result, 0U);
   EXPECT_OK(cuStreamQuery(own));
@@ -135,7 +143,7 @@ TEST_F(Api, EventsOrderStreamsAndTimeThem) {
   EXPECT_OK(cuEventRecord(start, first));
   EXPECT_OK(launch(increment(), {}, {data}, first));
   EXPECT_OK(cuEventRecord(end, first));
-  EXPECT_OK(cuMemsetD8Async(data, 0, 4, first));
+  EXPECT_OK(cuMemsetD8Async(allocate(4), 0, 4, first));
   float milliseconds = 0;
   EXPECT_EQ(cuEventElapsedTime_v2(&milliseconds, start, end), Status::not_ready);
   EXPECT_OK(cuStreamWaitEvent(second, end, 0));

@@ -133,6 +133,28 @@ TEST_F(Flow, CountsBankConflicts) {
   EXPECT_EQ(total("shared_accesses"), 5);
 }
 
+TEST_F(Flow, WideLoadsBroadcastAndConflictByPhase) {
+  // Each lane loads element `index` of the tile. Returns both kinds of conflict.
+  const auto conflicts = [&](const std::string& index, int width) {
+    const std::pair before(total("shared_bank_conflicts"), total("shared_phase_conflicts"));
+    const std::string fill = "mov.u32 %r1, tile; mad.lo.u32 %r2, %t, 16, %r1;"
+                             "st.shared.v4.b32 [%r2], {%t, %t, %t, %t}; bar.sync 0;";
+    const char* load = width == 8 ? "ld.shared.b64 %d0, [%r2];" : "ld.shared.v2.b64 {%d0, %d1}, [%r2];";
+    EXPECT_OK(
+        run(kernel(concat(fill, index, "mad.lo.u32 %r2, %r0, ", width, ", %r1;", load)), linear(1, 32), 0));
+    return Words{static_cast<uint32_t>(total("shared_bank_conflicts") - before.first),
+                 static_cast<uint32_t>(total("shared_phase_conflicts") - before.second)};
+  };
+  for (const int width : {8, 16}) {
+    EXPECT_EQ(conflicts("mov.u32 %r0, %t;", width), (Words{0, 0}));
+    EXPECT_EQ(conflicts("mov.u32 %r0, 3;", width), (Words{0, 0}));
+    EXPECT_EQ(conflicts("shr.u32 %r0, %t, 2;", width), (Words{0, 0}));
+    EXPECT_EQ(conflicts("and.b32 %r0, %t, 15;", width), (Words{0, 0}));
+  }
+  EXPECT_EQ(conflicts("and.b32 %r0, %t, 3; mul.lo.u32 %r0, %r0, 16;", 8), (Words{2, 6}));
+  EXPECT_EQ(conflicts("and.b32 %r0, %t, 15; mul.lo.u32 %r0, %r0, 2;", 16), (Words{0, 4}));
+}
+
 TEST_F(Flow, OnlyThreadsThatTouchGlobalMemoryMakeALaunchParallel) {
   const auto store_below = [&](int bound) {
     run_on(kernel(concat("setp.lt.u32 %p0, %t, ", bound, "; @%p0 st.global.u32 [%own], 1;")), linear(1, 64),

@@ -26,9 +26,11 @@ std::string read_file(const std::string& path) {
 }
 
 void Gpu::SetUp() {
-  for (const char* name : {"violations", "launches", "parallel_launches", "thread_instructions",
-                           "parallel_thread_instructions", "global_load_sectors", "global_store_sectors",
-                           "shared_accesses", "shared_bank_conflicts", "bytes_to_device", "bytes_to_host"})
+  for (const char* name :
+       {"violations", "launches", "parallel_launches", "thread_instructions", "parallel_thread_instructions",
+        "global_load_sectors", "global_store_sectors", "shared_accesses", "shared_bank_conflicts",
+        "bytes_to_device", "bytes_to_host", "shared_phase_conflicts", "overlapped_copies",
+        "overlapped_copy_bytes", "graph_launches", "device_allocations"})
     initial_totals.emplace_back(name, perch_sim_total(name));
   ASSERT_OK(cuInit(0));
   ASSERT_OK(cuDevicePrimaryCtxRetain(&context, 0));
@@ -70,6 +72,28 @@ Address Gpu::allocate(size_t size) {
   Address address = 0;
   EXPECT_OK(cuMemAlloc_v2(&address, size));
   return address;
+}
+
+Handle Gpu::stream(unsigned flags) {
+  Handle stream = 0;
+  EXPECT_OK(cuStreamCreate(&stream, flags));
+  return stream;
+}
+
+Handle Gpu::event() {
+  Handle event = 0;
+  EXPECT_OK(cuEventCreate(&event, 0));
+  return event;
+}
+
+uint32_t* Gpu::pinned_word(uint32_t value) {
+  void* pointer = nullptr;
+  EXPECT_OK(cuMemHostAlloc(&pointer, sizeof value, 0));
+  return new (pointer) uint32_t(value);
+}
+
+Handle Gpu::increment() {
+  return function(load(kernel("ld.global.u32 %r0, [%own]; add.u32 %r0, %r0, 1; st.global.u32 [%own], %r0;")));
 }
 
 Status Gpu::launch(Handle function, const Shape& shape, std::vector<Address> arguments, Handle stream) {

@@ -40,6 +40,12 @@ protected:
   Handle load(const std::string& ptx);
   Handle function(Handle module, const std::string& name = "k");
   Address allocate(size_t size);
+  /// By default, non-blocking.
+  Handle stream(unsigned flags = 1);
+  Handle event();
+  uint32_t* pinned_word(uint32_t value);
+  /// A kernel in which each thread adds one to its word.
+  Handle increment();
   Status launch(Handle function, const Shape& shape, std::vector<Address> arguments, Handle stream = 0);
   /// Launches `k` and waits.
   Status run(const std::string& ptx, const Shape& shape, Address data);

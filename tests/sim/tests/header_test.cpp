@@ -40,7 +40,12 @@ void link_against(Functions*... functions) {
                cuMemsetD8, cuMemsetD16, cuMemsetD32, cuMemsetD8Async, cuMemsetD16Async, cuMemsetD32Async,
                cuStreamCreate, cuStreamDestroy, cuStreamSynchronize, cuStreamQuery, cuStreamWaitEvent,
                cuEventCreate, cuEventDestroy, cuEventRecord, cuEventSynchronize, cuEventQuery,
-               cuEventElapsedTime);
+               cuEventElapsedTime, cuMemAllocManaged, cuMemcpy, cuMemcpyAsync, cuMemcpy2D, cuMemcpy2DAsync,
+               cuStreamBeginCapture, cuStreamEndCapture, cuStreamIsCapturing,
+               cuThreadExchangeStreamCaptureMode, cuGraphCreate, cuGraphDestroy, cuGraphAddEmptyNode,
+               cuGraphAddKernelNode, cuGraphKernelNodeSetParams, cuGraphGetNodes, cuGraphInstantiate,
+               cuGraphExecDestroy, cuGraphExecKernelNodeSetParams, cuGraphExecUpdate, cuGraphUpload,
+               cuGraphLaunch);
 }
 
 TEST(Header, DeviceAttributes) {
@@ -54,7 +59,7 @@ TEST(Header, DeviceAttributes) {
       {CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 64},
       {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 65535},
       {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 49152},
-      {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 0}};
+      {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 1}};
   for (const auto& [attribute, expected] : attributes) {
     int value = -1;
     ASSERT_OK(cuDeviceGetAttribute(&value, attribute, 0));
@@ -101,6 +106,36 @@ TEST(Header, ModulesAndPointers) {
   ASSERT_OK(cuPointerGetAttributes(2, asked, answers, data + 4));
   EXPECT_EQ(type, CU_MEMORYTYPE_DEVICE);
   EXPECT_EQ(size, 12U);
+
+  const int words[] = {1, 2, 3, 4, 5, 6};
+  int column[2] = {};
+  const CUDA_MEMCPY2D copy{.srcXInBytes = 4,
+                           .srcY = 1,
+                           .srcMemoryType = CU_MEMORYTYPE_HOST,
+                           .srcHost = words,
+                           .srcPitch = 8,
+                           .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                           .dstDevice = data,
+                           .dstPitch = 4,
+                           .WidthInBytes = 4,
+                           .Height = 2};
+  ASSERT_OK(cuMemcpy2D(&copy));
+  ASSERT_OK(cuMemcpyDtoH(column, data, sizeof column));
+  EXPECT_EQ(column[0] * 10 + column[1], 46);
+
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr;
+  CUgraphExec executable = nullptr;
+  CUgraphExecUpdateResultInfo update{};
+  const CUDA_KERNEL_NODE_PARAMS parameters{function, 2000, 1, 1, 1, 1, 1};
+  ASSERT_OK(cuGraphCreate(&graph, 0));
+  ASSERT_OK(cuGraphAddEmptyNode(&node, graph, nullptr, 0));
+  ASSERT_OK(cuGraphInstantiate(&executable, graph, 0));
+  ASSERT_OK(cuGraphCreate(&graph, 0));
+  ASSERT_OK(cuGraphAddKernelNode(&node, graph, nullptr, 0, &parameters));
+  EXPECT_EQ(cuGraphExecUpdate(executable, graph, &update), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+  EXPECT_EQ(update.result, CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED);
+  EXPECT_EQ(update.errorNode, node);
 
   ASSERT_OK(cuCtxPopCurrent(&context));
   ASSERT_OK(cuDevicePrimaryCtxRelease(0));
