@@ -29,16 +29,18 @@ std::string render(const Fetched& fetched, const std::string& emit) {
     return joined_ptx(fetched.artifact);
   if (emit == "plan")
     return plan_text(fetched.artifact);
+  if (emit == "jscop")
+    return fetched.artifact.jscop;
   return emit == "host-ir" ? fetched.artifact.host_ir : fetched.bytes;
 }
 
 } // namespace
 
 Result<> compile(ModuleRequest request, const std::string& emit, const std::string& output) {
-  const std::string choices = "; choose ptx, host-ir, plan or artifact";
-  if (emit == "opencl" || emit == "jscop")
+  const std::string choices = "; choose ptx, host-ir, plan, jscop or artifact";
+  if (emit == "opencl")
     return failure("--emit " + emit + " is not supported" + choices);
-  if (emit != "ptx" && emit != "host-ir" && emit != "plan" && emit != "artifact")
+  if (emit != "ptx" && emit != "host-ir" && emit != "plan" && emit != "jscop" && emit != "artifact")
     return failure("unknown form '" + emit + "' for --emit" + choices);
   const bool to_file = !output.empty() && output != "-";
   if (emit == "artifact" && !to_file && isatty(STDOUT_FILENO))
@@ -47,6 +49,7 @@ Result<> compile(ModuleRequest request, const std::string& emit, const std::stri
     return failure("-o " + output + " would overwrite the module");
 
   request.options.keep_host_ir = emit == "host-ir";
+  request.options.keep_jscop = emit == "jscop";
   const Result<Fetched> fetched = fetch(request);
   if (!fetched)
     return failure(fetched.error());

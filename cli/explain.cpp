@@ -25,6 +25,7 @@ Json loop_json(const Remark& remark) {
   json["reason"] = remark.reason;
   json["message"] = remark.message;
   json["hint"] = remark.hint;
+  json["notes"] = remark.notes;
   return json;
 }
 

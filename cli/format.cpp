@@ -102,6 +102,8 @@ std::string remarks_text(const Artifact& artifact) {
     text += (remark.offloaded ? ": offloaded: " : ": not offloaded: ") + one_line(remark.message) + "\n";
     if (!remark.hint.empty())
       text += "  hint: " + one_line(remark.hint) + "\n";
+    for (const std::string& note : remark.notes)
+      text += "  note: " + one_line(note) + "\n";
   }
   if (lines_missing)
     text += "note: compile the source with -g to see each loop's file and line\n";

@@ -75,7 +75,7 @@ int dispatch(int argc, char** argv) {
   app.add_subcommand("run", "Run a module's main function, and offload its loops"); // Only for the help.
   CLI::App* command = add(&app, "compile", "Compile a module and write the result",
                           [&] { return compile(request, emit, output); });
-  command->add_option("--emit", emit, "ptx (default), host-ir, plan or artifact")->type_name("FORM");
+  command->add_option("--emit", emit, "ptx (default), host-ir, plan, jscop or artifact")->type_name("FORM");
   command->add_option("-o,--output", output, "Write here, and not to standard output")->type_name("FILE");
   add_module_options(*command, request);
   command = add(&app, "explain", "Say what became of each loop, and why",

@@ -6,7 +6,7 @@ find_package(fmt REQUIRED)
 add_library(perch_compiler STATIC
   analyse/analyse.cpp
   analyse/scalars.cpp
-  choose/chooser.cpp
+  choose/adviser.cpp choose/chooser.cpp choose/hints.cpp
   compile.cpp
   cpu/cpu.cpp
   detect/detect.cpp
@@ -21,6 +21,7 @@ add_library(perch_compiler STATIC
   emit/ptx.cpp
   emit/splice.cpp
   emit/walker.cpp
+  jscop/exchange.cpp jscop/export.cpp jscop/file.cpp jscop/import.cpp jscop/legality.cpp jscop/notation.cpp jscop/times.cpp
   lift/assumptions.cpp
   lift/binder.cpp
   lift/delinearise.cpp

@@ -47,6 +47,7 @@ public:
   Artifact run(llvm::Module& module) {
     show("read", [&] { return text(module); });
     name_unnamed_globals(module);
+    chooser_.read_hints(module);
     std::vector<llvm::Function*> functions = choose_functions(module);
     normalise(functions, target_.options);
     show("normalise", [&] { return text(module); });
@@ -54,8 +55,8 @@ public:
     llvm::erase_if(functions, [&](llvm::Function* function) { return !offload_nests(*function); });
     for (const llvm::Function* function : functions)
       std::erase(artifact_.unchanged, function->getName());
-    chooser_.check_aims();
     artifact_.remarks = remarks_.all();
+    chooser_.finish(artifact_);
     artifact_.gpu_arch = target_.options.gpu_arch;
     artifact_.cpu_level = target_.options.cpu_level;
     if (!functions.empty())
@@ -89,11 +90,12 @@ private:
         check_time();
         offload(function, lift(*candidate, detector.model(*candidate)));
         detector.replaced(*candidate);
-        chooser_.succeeded();
+        chooser_.taken(true, false);
       } catch (const Decline& why) {
         show("detect", [&] { return "  declined: " + why.message + "\n"; });
         if (chooser_.should_retry(why))
           continue;
+        chooser_.declined(why);
         if (why.final)
           detector.give_up(*candidate, why);
         else
@@ -117,6 +119,7 @@ private:
     nest.choices = chooser_.choose(function, site);
     check_for_gpu(nest, target_);
     Dependences dependences = analyse(nest);
+    chooser_.analysed(nest, site, dependences);
     show("analyse", [&] { return describe(nest) + "dependences " + text(dependences.order) + "\n"; });
     isl::schedule order = schedule(nest, dependences);
     show("schedule", [&] { return text(order) + "\n"; });
@@ -155,7 +158,7 @@ private:
   std::string_view dump_;
   PtxBackEnd back_end_;
   Remarks remarks_;
-  Chooser chooser_{target_.options.choices, remarks_};
+  Chooser chooser_{target_.options, remarks_};
   Artifact artifact_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point previous_ = start_;

@@ -19,6 +19,9 @@ TEST(Key, EveryFieldChangesIt) {
                                              {.force = true},
                                              {.exact_math = true},
                                              {.reassociate = true},
+                                             {.choices = "[]"},
+                                             {.schedules = "[]"},
+                                             {.keep_jscop = true},
                                              {.keep_host_ir = true}};
   std::set<Key> keys{compute_key("other module", {})};
   for (const CompileOptions& options : variants)

@@ -70,6 +70,7 @@ TEST_F(Cli, SeveralRegionsMakeOnePtxModule) {
 
 TEST_F(Cli, CompileWritesEachForm) {
   EXPECT_EQ(output({"compile", "--emit", "host-ir", sample}), "; host\n");
+  EXPECT_EQ(output({"compile", "--emit", "jscop", sample}), "[]\n");
   EXPECT_THAT(output({"compile", "--emit", "plan", sample}),
               HasSubstr("region 0 in gemm (gemm.c:14)\n"
                         "  kernel gemm_0: 3 parallel dimensions, blocks of 32x4x2\n  i -> y\n"));
@@ -102,7 +103,6 @@ TEST_F(Cli, EveryErrorIsOneLine) {
   expect_error({"explain", "--faster", sample}, 2, "unknown option '--faster'");
   expect_error({"explain", scratch / "no\nfile"}, 1, "no\\nfile: No such file");
   expect_error({"compile", "--emit", "opencl", sample}, 1, "not supported");
-  expect_error({"compile", "--emit", "jscop", sample}, 1, "not supported");
   expect_error({"compile", "--emit", "sass", sample}, 1, "sass");
   expect_error({"compile", "-o", sample, sample}, 1, "overwrite");
   expect_error({"compile", "-o", scratch / "absent/out", sample}, 1, "cannot write");

@@ -48,7 +48,7 @@ TEST(Agreement, Artifact) {
               message: "the loop calls printf" hint: "print afterwards" }
     remarks { function: "_Z4stepPd" location {} loop: 3 depth: 2 reason: "odd"
               message: "it calls \"a\nb\377\"" }
-    gpu_arch: "sm_70" cpu_level: "x86-64-v2" host_ir: "; host\n")"));
+    gpu_arch: "sm_70" cpu_level: "x86-64-v2" host_ir: "; host\n" jscop: "[]\n")"));
 }
 
 TEST(Agreement, Request) {
@@ -69,6 +69,18 @@ TEST(Agreement, Request) {
     EXPECT_EQ(encode(request), bytes);
     EXPECT_EQ(must(decode_request(bytes)).options, request.options);
   }
+}
+
+TEST(Agreement, Choices) {
+  const CompileRequest request{
+      "IR", {.cpu_level = "", .gpu_arch = "", .choices = "depth=8", .schedules = "[]", .keep_jscop = true}};
+  const std::string bytes =
+      protoc_bytes("service.proto", "CompileRequest",
+                   "module: 'IR' options { choices: 'depth=8' schedules: '[]' keep_jscop: true }");
+  EXPECT_EQ(encode(request), bytes);
+  EXPECT_EQ(must(decode_request(bytes)).options, request.options);
+  EXPECT_EQ(encode(Artifact{.remarks = {{.notes = {"a", "b"}}}}).substr(44),
+            protoc_bytes("artifact.proto", "Artifact", "remarks { location {} notes: ['a', 'b'] }"));
 }
 
 TEST(Agreement, Reply) {

@@ -47,7 +47,8 @@ inline Artifact sample_artifact() {
                   {"_Z4stepPd", {}, 3, 2, false, "odd", "it calls \"a\nb\xff\"", ""}},
       .gpu_arch = "sm_70",
       .cpu_level = "x86-64-v2",
-      .host_ir = "; host\n"};
+      .host_ir = "; host\n",
+      .jscop = "[]\n"};
 }
 
 } // namespace perch::test

@@ -38,8 +38,7 @@ bool names_nest(const Aim& aim, const Function& function, const Site& site, cons
                 [&](std::optional<LoopTag> tag) { return tag && names_loop(aim, remarks[*tag]); });
 }
 
-} // namespace
-
+/// For messages: "gemm (gemm.c:14)", or "gemm, loop 1" without debug information.
 std::string title_of(const Function& function, const Site& site, const Remarks& remarks) {
   const auto first = find_if(site.loops, [](std::optional<LoopTag> tag) { return tag.has_value(); });
   if (first == site.loops.end())
@@ -50,8 +49,11 @@ std::string title_of(const Function& function, const Site& site, const Remarks& 
   return fmt::format("{} ({}:{})", demangle(loop.function), loop.location.file, loop.location.line);
 }
 
-Chooser::Chooser(std::string_view choices, Remarks& remarks) : remarks_(remarks) {
-  Result<std::vector<AimedChoices>> sets = parse_aimed_choices(choices);
+} // namespace
+
+Chooser::Chooser(const CompileOptions& options, const Remarks& remarks)
+    : remarks_(remarks), adviser_(remarks), exchange_(options, remarks) {
+  Result<std::vector<AimedChoices>> sets = parse_aimed_choices(options.choices);
   if (!sets)
     throw Rejection(sets.error());
   sets_ = std::move(*sets);
@@ -59,6 +61,7 @@ Chooser::Chooser(std::string_view choices, Remarks& remarks) : remarks_(remarks)
 }
 
 Choices Chooser::choose(const Function& function, const Site& site, const Choices& tuned) {
+  attempt_.function = &function;
   attempt_.title = title_of(function, site, remarks_);
   attempt_.user = {};
   for (auto [index, set] : enumerate(sets_))
@@ -69,24 +72,51 @@ Choices Chooser::choose(const Function& function, const Site& site, const Choice
   if (const Result<> checked = check_choices(attempt_.user); !checked)
     throw Rejection(attempt_.title + ": " + checked.error());
 
-  const bool fits = check_choices(merge(tuned, attempt_.user)).has_value();
-  attempt_.tuned = fits && !attempt_.without_tuned ? tuned : Choices{};
-  return merge(attempt_.tuned, attempt_.user);
+  Choices settled = merge(tuned, attempt_.user);
+  if (attempt_.without_tuned || !check_choices(settled))
+    settled = attempt_.user;
+  const Choices chosen = adviser_.advise(site, settled, attempt_.without_hints);
+  attempt_.tuned = settled != attempt_.user;
+  attempt_.hinted = chosen != settled;
+  return chosen;
+}
+
+void Chooser::analysed(Nest& nest, const Site& site, Dependences& dependences) {
+  exchange_.visit(*attempt_.function, attempt_.title, nest, site, dependences);
+  adviser_.confirm_parallel(nest, site, dependences);
 }
 
 bool Chooser::should_retry(const Decline& why) {
-  const Attempt failed = std::exchange(attempt_, {});
   if (why.reason != "choice")
     return false;
-  if (failed.tuned != Choices{})
+  if (attempt_.hinted) {
+    attempt_.without_hints = why.message;
+    return true;
+  }
+  if (attempt_.tuned)
     return attempt_.without_tuned = true;
-  if (failed.user != Choices{})
-    throw Rejection(failed.title + ": " + why.message + (why.hint.empty() ? "" : "; " + why.hint));
+  if (attempt_.user != Choices{})
+    throw Rejection(attempt_.title + ": " + why.message + (why.hint.empty() ? "" : "; " + why.hint));
   return false;
 }
 
-void Chooser::succeeded() {
+void Chooser::taken(bool gpu, bool cpu) {
   attempt_ = {};
+  adviser_.conclude(gpu, cpu);
+  exchange_.conclude(nullptr);
+}
+
+void Chooser::declined(const Decline& why) {
+  attempt_ = {};
+  adviser_.conclude(false, false);
+  exchange_.conclude(&why);
+}
+
+void Chooser::finish(Artifact& artifact) const {
+  check_aims();
+  artifact.jscop = exchange_.finish();
+  for (Remark& remark : artifact.remarks)
+    remark.notes = adviser_.notes(remark);
 }
 
 void Chooser::check_aims() const {

@@ -1,42 +1,57 @@
-// Settles each nest's choices. The user overrules the tuner, and the tuner overrules the IR's hints.
+// All that the user, the tuner and the IR's hints have to say about a module's nests, in that order of
+// authority. The stages call it in the order of its methods.
 #pragma once
 
-#include "daemon/compiler/lift/site.h"
+#include "daemon/compiler/choose/adviser.h"
+#include "daemon/compiler/jscop/exchange.h"
 #include "proto/choice_text.h"
 
 namespace perch::compiler {
 
-/// The nest for messages: "gemm (gemm.c:14)", or "gemm, loop 1" without debug information.
-std::string title_of(const llvm::Function& function, const Site& site, const Remarks& remarks);
-
-/// Whatever is wrong with the user's own choices is thrown as a Rejection.
+/// Whatever is wrong with the user's own choices or schedules is thrown as a Rejection.
 class Chooser {
 public:
-  Chooser(std::string_view choices, Remarks& remarks);
+  Chooser(const CompileOptions& options, const Remarks& remarks);
+
+  /// Before the module's loops are tagged.
+  void read_hints(llvm::Module& module) { adviser_.read(module); }
 
   /// For a nest that was just lifted from `function`.
   Choices choose(const llvm::Function& function, const Site& site, const Choices& tuned = {});
 
-  /// One of these two ends each nest. True means that advice was to blame for `why`: lift the same nest
-  /// again, and `choose` will leave that advice out.
-  bool should_retry(const Decline& why);
-  void succeeded();
+  /// Sets what has to be checked against the dependences: Nest::imported and Nest::parallel_hints.
+  void analysed(Nest& nest, const Site& site, Dependences& dependences);
 
-  /// Once all nests are done.
-  void check_aims() const;
+  /// For each Decline. True means that advice was to blame: lift the same nest again, and `choose` will leave
+  /// that advice out.
+  bool should_retry(const Decline& why);
+
+  /// One of these two ends each nest: it has code for one or both routes, or for neither.
+  void taken(bool gpu, bool cpu);
+  void declined(const Decline& why);
+
+  /// Once the artifact has its remarks.
+  void finish(Artifact& artifact) const;
 
 private:
-  /// What went into the choices of the nest at hand.
+  /// The nest at hand.
   struct Attempt {
+    const llvm::Function* function = nullptr;
     std::string title;
     Choices user;
-    Choices tuned;
+    bool tuned = false; // The tuner's choices added to the user's.
+    bool hinted = false;
     bool without_tuned = false;
+    std::string without_hints; // Why, or empty.
   };
 
-  Remarks& remarks_;
+  void check_aims() const;
+
+  const Remarks& remarks_;
   std::vector<AimedChoices> sets_;
   std::vector<bool> matched_; // Parallels `sets_`.
+  Adviser adviser_;
+  jscop::Exchange exchange_;
   Attempt attempt_;
 };
 

@@ -25,6 +25,8 @@ isl::union_map without_bounds(const isl::union_map& order, const isl::union_set&
 } // namespace
 
 isl::schedule schedule(const Nest& nest, const Dependences& dependences) {
+  if (!nest.imported.is_null())
+    return nest.imported;
   isl_ctx* context = nest.isl.get();
   set_quota(context, scheduler_quota);
   isl_options_set_schedule_outer_coincidence(context, 1);
