@@ -6,8 +6,8 @@
 //     static void visit(auto& x, auto&& field) { field(1, x.name); field(2, x.defined); }
 //   };
 //
-// A field is an unsigned number, bool, enum, string, such a struct, or a vector of strings or structs. As in
-// proto3, a field that is absent is zero, and one that is unknown is skipped.
+// A field is an unsigned number, bool, enum, string, such a struct, or a vector of those (numbers unpacked).
+// As in proto3, a field that is absent is zero, and one that is unknown is skipped.
 #pragma once
 
 #include "support/result.h"
@@ -78,12 +78,14 @@ void merge(protozero::pbf_reader reader, T& message);
 
 template <typename T>
 void read(protozero::pbf_reader& reader, T& field) {
-  expect(reader, Number<T> ? protozero::pbf_wire_type::varint : protozero::pbf_wire_type::length_delimited);
   if constexpr (Number<T>) {
+    expect(reader, protozero::pbf_wire_type::varint);
     field = static_cast<T>(reader.get_uint64());
   } else if constexpr (std::is_same_v<T, std::string>) {
+    expect(reader, protozero::pbf_wire_type::length_delimited);
     field = reader.get_bytes();
   } else if constexpr (Message<T>) {
+    expect(reader, protozero::pbf_wire_type::length_delimited);
     merge(reader.get_message(), field);
   } else {
     clear(field.emplace_back());
