@@ -4,8 +4,14 @@ target_link_libraries(perch_read PUBLIC perch::llvm perch_support)
 find_package(fmt REQUIRED)
 
 add_library(perch_compiler STATIC
+  analyse/accumulators.cpp
   analyse/analyse.cpp
+  analyse/chain.cpp
+  analyse/extremes.cpp
+  analyse/private_arrays.cpp
+  analyse/reductions.cpp
   analyse/scalars.cpp
+  analyse/stretches.cpp
   choose/adviser.cpp choose/chooser.cpp choose/hints.cpp
   compile.cpp
   cpu/cpu.cpp
@@ -37,12 +43,14 @@ add_library(perch_compiler STATIC
   map/map.cpp
   map/placement.cpp
   map/threads.cpp
+  nest/edit.cpp
   nest/math.cpp
   nest/nest.cpp
   nest/open_function.cpp
   nest/passes.cpp
   nest/polyhedra.cpp
   nest/quota.cpp
+  nest/update.cpp
   normalise/inline.cpp
   normalise/normalise.cpp
   normalise/rewrites.cpp

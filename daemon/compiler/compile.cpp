@@ -118,9 +118,9 @@ private:
     show("lift", [&] { return describe(nest) + text(*nest.code) + text(*site.code); });
     nest.choices = chooser_.choose(function, site);
     check_for_gpu(nest, target_);
-    Dependences dependences = analyse(nest);
+    Dependences dependences = analyse(nest, site, target_.options);
     chooser_.analysed(nest, site, dependences);
-    show("analyse", [&] { return describe(nest) + "dependences " + text(dependences.order) + "\n"; });
+    show("analyse", [&] { return describe(nest) + describe(dependences); });
     isl::schedule order = schedule(nest, dependences);
     show("schedule", [&] { return text(order) + "\n"; });
     Plan plan = map_to_gpu(nest, dependences, order, target_.options.force);

@@ -1,5 +1,9 @@
 #include "daemon/compiler/analyse/analyse.h"
 
+#include "daemon/compiler/analyse/accumulators.h"
+#include "daemon/compiler/analyse/extremes.h"
+#include "daemon/compiler/analyse/private_arrays.h"
+#include "daemon/compiler/analyse/reductions.h"
 #include "daemon/compiler/analyse/scalars.h"
 
 namespace perch::compiler {
@@ -38,6 +42,28 @@ Dependences all_conflicts(const Nest& nest, const Accesses& accesses) {
   return {checked(conflicts.unite(conflicts.reverse()).intersect(before).coalesce()), accesses.reads};
 }
 
+struct Findings {
+  std::vector<Dependences> by_array;
+  std::vector<Reduction> reductions;
+};
+
+Findings examine(const Nest& nest, const CompileOptions& options) {
+  Findings findings;
+  for (unsigned array = 0; array < nest.arrays.size(); ++array) {
+    Accesses accesses{
+        accesses_where(nest, [&](const Access& a) { return a.array == array && !a.writes; }),
+        accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes; }),
+        accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes && a.certain; })};
+    auto direct =
+        within_quota(nest.isl.get(), exact_quota, [&] { return direct_dependences(nest, accesses); });
+    Dependences& own = findings.by_array.emplace_back(direct ? *direct : all_conflicts(nest, accesses));
+    std::vector<Reduction> reductions = find_reductions(nest, array, options);
+    relax(nest, array, reductions, own);
+    llvm::append_range(findings.reductions, reductions);
+  }
+  return findings;
+}
+
 } // namespace
 
 isl::union_map value_flow(const isl::union_map& writes, const isl::union_map& reads,
@@ -49,24 +75,33 @@ isl::union_map value_flow(const isl::union_map& writes, const isl::union_map& re
                      .may_dependence());
 }
 
-Dependences analyse(Nest& nest) {
+Dependences analyse(Nest& nest, Site& site, const CompileOptions& options) {
   set_quota(nest.isl.get(), analysis_quota);
-  expand_scalars(nest);
+  store_extremes_always(nest);
+  gather_accumulators(nest);
+  for (unsigned array = 0; array < nest.arrays.size(); ++array)
+    if (nest.arrays[array].scalar)
+      expand_scalar(nest, array);
+  Findings findings = examine(nest, options);
+  if (expand_private_arrays(nest, site, findings.by_array))
+    findings = examine(nest, options);
 
-  Dependences all{isl::union_map::empty(nest.isl.get()), isl::union_map::empty(nest.isl.get())};
-  for (unsigned array = 0; array < nest.arrays.size(); ++array) {
-    Accesses accesses{
-        accesses_where(nest, [&](const Access& a) { return a.array == array && !a.writes; }),
-        accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes; }),
-        accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes && a.certain; })};
-    auto direct =
-        within_quota(nest.isl.get(), exact_quota, [&] { return direct_dependences(nest, accesses); });
-    Dependences own = direct ? *direct : all_conflicts(nest, accesses);
-    all = {checked(all.order.unite(own.order)), checked(all.live_in.unite(own.live_in))};
-  }
-  all.relaxed = all.order;
-  all.commuting = isl::union_map::empty(nest.isl.get());
+  for (const Reduction& reduction : findings.reductions)
+    adopt(nest, reduction);
+  isl::union_map none = isl::union_map::empty(nest.isl.get());
+  Dependences all{none, none, none, none};
+  for (const Dependences& own : findings.by_array)
+    for (auto part :
+         {&Dependences::order, &Dependences::live_in, &Dependences::relaxed, &Dependences::commuting})
+      all.*part = checked((all.*part).unite(own.*part));
   return all;
+}
+
+std::string describe(const Dependences& dependences) {
+  std::string out = "dependences " + text(dependences.order) + "\n";
+  if (!holds(dependences.commuting.is_empty()))
+    out += "relaxed " + text(dependences.relaxed) + "\ncommuting " + text(dependences.commuting) + "\n";
+  return out;
 }
 
 } // namespace perch::compiler

@@ -1,7 +1,9 @@
 // Stage 5: which instances of the statements must stay in order.
 #pragma once
 
+#include "daemon/compiler/lift/site.h"
 #include "daemon/compiler/nest/nest.h"
+#include "proto/request.h"
 
 namespace perch::compiler {
 
@@ -16,8 +18,12 @@ struct Dependences {
   isl::union_map commuting;
 };
 
-/// First gives each scalar a copy for every iteration that does not share it, which changes the nest.
-Dependences analyse(Nest& nest);
+/// First changes the nest, so that fewer instances depend on each other: it gives private variables a copy
+/// for each iteration, and makes each accumulator one array. That may add and remove statements, and add
+/// arrays and loops, to the site too, after those that there are. It also fills in Statement::updates.
+Dependences analyse(Nest& nest, Site& site, const CompileOptions& options);
+
+std::string describe(const Dependences& dependences);
 
 /// From each write to the reads that see its value, when all the writes are certain.
 isl::union_map value_flow(const isl::union_map& writes, const isl::union_map& reads,

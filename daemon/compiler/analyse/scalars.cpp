@@ -21,16 +21,18 @@ std::vector<Use> uses_of(Nest& nest, unsigned array) {
   return uses;
 }
 
+isl::union_map flow_through(const Nest& nest, unsigned index) {
+  isl::union_map writes = accesses_where(nest, [&](const Access& a) { return a.array == index && a.writes; });
+  isl::union_map reads = accesses_where(nest, [&](const Access& a) { return a.array == index && !a.writes; });
+  return value_flow(writes, reads, nest.source_order).intersect_params(nest.context);
+}
+
 /// How many of the outer loops contain all the uses, and each value from its write to its last read.
 unsigned private_depth(const std::vector<Use>& uses, const isl::union_map& flow) {
   unsigned depth = uses.front().statement->loops.size();
   for (const Use& use : uses)
     depth = std::min(depth, shared_depth(*uses.front().statement, *use.statement));
-  for (const isl::map& pairs : maps_of(flow))
-    for (int d = 0; d < static_cast<int>(depth); ++d)
-      if (!holds(pairs.is_subset(pairs.equate(isl::dim::in, d, isl::dim::out, d))))
-        depth = d;
-  return depth;
+  return depth_not_crossed(flow, depth);
 }
 
 bool accumulates(const Nest& nest, const Statement& statement) {
@@ -41,14 +43,23 @@ bool accumulates(const Nest& nest, const Statement& statement) {
   });
 }
 
-void expand(Nest& nest, unsigned index) {
+} // namespace
+
+unsigned depth_not_crossed(const isl::union_map& flow, unsigned depth) {
+  for (const isl::map& pairs : maps_of(flow))
+    for (int d = 0; d < static_cast<int>(depth); ++d)
+      if (!holds(pairs.is_subset(pairs.equate(isl::dim::in, d, isl::dim::out, d))))
+        depth = d;
+  return depth;
+}
+
+void expand_scalar(Nest& nest, unsigned index) {
   Array& scalar = nest.arrays[index];
   std::vector<Use> uses = uses_of(nest, index);
   if (uses.empty())
     return;
   isl::union_map writes = accesses_where(nest, [&](const Access& a) { return a.array == index && a.writes; });
-  isl::union_map reads = accesses_where(nest, [&](const Access& a) { return a.array == index && !a.writes; });
-  isl::union_map flow = value_flow(writes, reads, nest.source_order).intersect_params(nest.context);
+  isl::union_map flow = flow_through(nest, index);
   unsigned depth = scalar.role == ArrayRole::scratch ? private_depth(uses, flow) : 0;
 
   isl::union_set live = flow.domain();
@@ -69,14 +80,15 @@ void expand(Nest& nest, unsigned index) {
       access->subscripts.push_back(variable_on(statement->domain.space(), d));
   }
   scalar.rank = std::max(depth, 1U);
+  scalar.copies = depth;
 }
 
-} // namespace
-
-void expand_scalars(Nest& nest) {
-  for (unsigned array = 0; array < nest.arrays.size(); ++array)
-    if (nest.arrays[array].scalar)
-      expand(nest, array);
+std::vector<unsigned> private_loops(Nest& nest, unsigned scalar) {
+  std::vector<Use> uses = uses_of(nest, scalar);
+  if (uses.empty() || nest.arrays[scalar].role != ArrayRole::scratch)
+    return {};
+  const std::vector<unsigned>& loops = uses.front().statement->loops;
+  return {loops.begin(), loops.begin() + private_depth(uses, flow_through(nest, scalar))};
 }
 
 } // namespace perch::compiler

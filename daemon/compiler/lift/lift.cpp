@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/lift/assumptions.h"
 #include "daemon/compiler/lift/lifter.h"
+#include "daemon/compiler/nest/edit.h"
 #include "daemon/compiler/nest/passes.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -76,28 +77,6 @@ void check_effects(const Nest& nest) {
       throw Decline("expression", "a value that is used after the nest cannot be computed in a kernel");
 }
 
-/// The statements, which all share the loops above `depth`, in source order.
-isl::schedule source_order(ArrayRef<Statement> statements, unsigned depth) {
-  isl::schedule whole;
-  while (!statements.empty()) {
-    const Statement& first = statements.front();
-    isl::schedule part = isl::schedule::from_domain(first.domain);
-    std::size_t taken = 1;
-    if (first.loops.size() > depth) {
-      ArrayRef<Statement> body =
-          statements.take_while([&](const Statement& s) { return shared_depth(first, s) > depth; });
-      isl::union_pw_aff counter = variable_on(first.domain.space(), depth);
-      for (const Statement& statement : body.drop_front())
-        counter = counter.union_add(variable_on(statement.domain.space(), depth));
-      part = source_order(body, depth + 1).insert_partial_schedule(counter);
-      taken = body.size();
-    }
-    whole = checked(whole.is_null() ? part : whole.sequence(part));
-    statements = statements.drop_front(taken);
-  }
-  return whole;
-}
-
 } // namespace
 
 Lifted lift(const Candidate& candidate, polly::Scop& scop) {
@@ -129,7 +108,7 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
   }
   exclude(nest, out_of_row(nest));
   drop_large_constraints(nest);
-  nest.source_order = source_order(nest.statements, 0);
+  renumber(nest);
   verify_generated(*nest.code);
   return lifted;
 }

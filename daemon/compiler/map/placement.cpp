@@ -109,7 +109,7 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
     return placement;
   }
   if (holds(placement.held.is_empty()) ||
-      (array.role == ArrayRole::scratch && fits_register(nest, plan, index))) {
+      (array.role == ArrayRole::scratch && array.scalar && fits_register(nest, plan, index))) {
     placement.on_device = false;
     return placement;
   }

@@ -21,7 +21,7 @@ double traffic(const Nest& nest, const Access& access, const isl::map& neighbour
     auto [least, greatest] = range_of(neighbours.apply_domain(subscript).apply_range(subscript).deltas(), 0);
     bytes += std::max(std::abs(least), std::abs(greatest)) * stride;
     if (d > 0)
-      stride *= constant_value(array.rows[d - 1]).value_or(sector_bytes);
+      stride *= array.rows.empty() ? sector_bytes : constant_value(array.rows[d - 1]).value_or(sector_bytes);
   }
   return std::min(bytes, sector_bytes);
 }

@@ -1,5 +1,7 @@
 #include "daemon/compiler/nest/nest.h"
 
+#include "daemon/compiler/nest/update.h"
+
 #include <fmt/format.h>
 
 namespace perch::compiler {
@@ -78,11 +80,18 @@ std::string describe(const Nest& nest) {
   std::string out = fmt::format("guard: {}\n", text(nest.required.gist(parameter_ranges(nest))));
   if (!holds(nest.excluded.is_empty()))
     out += fmt::format("  but not {}\n", text(nest.excluded));
+  for (auto [index, array] : llvm::enumerate(nest.arrays))
+    if (array.copy_of)
+      out += fmt::format("private A{} stands in for A{}, with a copy for each iteration of {} loop{}\n",
+                         index, *array.copy_of, array.copies, array.copies == 1 ? "" : "s");
   for (const Statement& statement : nest.statements) {
     out += fmt::format("statement {}\n", text(statement.domain));
     for (const Access& access : statement.accesses)
       out += fmt::format("  {}{} {}\n", access.certain ? "" : "perhaps ", access.writes ? "writes" : "reads",
                          text(elements_of(nest, access).gist_domain(statement.domain)));
+    for (const Update& update : statement.updates)
+      out += fmt::format("  reduces into A{} by {}\n", statement.accesses[update.write].array,
+                         name_of(update.op));
   }
   return out;
 }

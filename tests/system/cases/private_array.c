@@ -1,4 +1,5 @@
-// expect: right
+// expect: offload, max launches 3
+// also: min threads 130
 // Each iteration has its own small array, so threads must not share it.
 #include "case.h"
 
