@@ -3,6 +3,9 @@ add_subdirectory(courier)
 # All but the C API, so that tests can reach inside.
 add_library(perch_client_core STATIC
   cuda/device.cpp cuda/driver.cpp cuda/gate.cpp cuda/program.cpp cuda/session.cpp
+  cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp
+  runtime/device_copy.cpp runtime/kept.cpp runtime/mirror.cpp runtime/residence.cpp runtime/residency.cpp
+  runtime/upload.cpp runtime/whereabouts.cpp
   fetch/fetch.cpp fetch/instance.cpp fetch/library.cpp fetch/memo.cpp
   guest/log.cpp guest/process.cpp guest/sync.cpp
   runtime/copy.cpp runtime/guard.cpp runtime/layout.cpp runtime/offload.cpp runtime/profit.cpp
@@ -12,11 +15,13 @@ target_link_libraries(perch_client_core
 if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # The driver's functions are called through our own types, which match theirs in layout but not in name.
   set_source_files_properties(cuda/device.cpp cuda/driver.cpp cuda/program.cpp cuda/session.cpp
+    cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp
     PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
 endif()
 
 add_library(perch_client SHARED
-  api/client.cpp api/error.cpp api/json.cpp api/module.cpp api/perch.cpp api/report.cpp api/settings.cpp)
+  api/client.cpp api/error.cpp api/json.cpp api/memory.cpp
+  api/module.cpp api/perch.cpp api/report.cpp api/settings.cpp)
 target_include_directories(perch_client PUBLIC include)
 target_compile_definitions(perch_client PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_client PRIVATE perch_client_core)

@@ -2,6 +2,7 @@
 
 #include "client/api/report.h"
 #include "client/cuda/gate.h"
+#include "client/cuda/session.h"
 #include "client/guest/shield.h"
 #include "support/files.h"
 
@@ -67,6 +68,7 @@ void close_client(Client* client) {
     stop_calling_host(*module);
   }
   write_last_report(*client);
+  shielded([&] { trim_device(*client); });
 
   std::shared_ptr<Client> last; // Outlives the lock, which destroying a module takes.
   const auto lock = lock_state();
@@ -95,6 +97,16 @@ void release_module(Module& module) {
   const auto lock = lock_state();
   if (module.settings->report_file.empty() && !module.client->closing)
     std::erase(module.client->modules, last);
+}
+
+bool has_pending_module(const Client& client) {
+  return std::ranges::any_of(modules_of(client), [](const std::shared_ptr<Module>& module) {
+    return !resolution_of(*module) && is_wanted(*module);
+  });
+}
+
+void trim_device(const Client& client) {
+  cuda::trim(cuda::find_device(client.settings->policy.cuda_library));
 }
 
 Result<> write_report_file(const Client& client) {

@@ -22,6 +22,11 @@ void close_client(Client* client);
 std::shared_ptr<Module> add_module(Client& client, const perch_module_options& options);
 void release_module(Module& module);
 
+bool has_pending_module(const Client& client);
+
+/// Frees what is pooled on its device.
+void trim_device(const Client& client);
+
 Result<> write_report_file(const Client& client);
 
 } // namespace perch

@@ -20,14 +20,6 @@ namespace {
 // The size of the first version of perch_module_options.
 constexpr std::size_t least_options_size = offsetof(perch_module_options, context) + sizeof(void*);
 
-perch_status entry(const auto& work) noexcept {
-  return shielded(work, [] { return fail(PERCH_SYSTEM_ERROR, "out of memory"); });
-}
-
-perch_status null_argument(const char* function) {
-  return fail(PERCH_INVALID_ARGUMENT, std::string(function) + " was given a null pointer");
-}
-
 /// Takes the struct of an older or a newer header, unless that sets a field which this library lacks.
 Result<perch_module_options> read_module_options(const perch_module_options* given) {
   perch_module_options options{};

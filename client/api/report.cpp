@@ -69,6 +69,12 @@ void describe_launches(JsonWriter& json, const RegionInfo& info, const Tally& ta
   json.number("max_threads", tally.max_threads);
   json.number("bytes_to_device", tally.bytes_to_device);
   json.number("bytes_to_host", tally.bytes_to_host);
+  json.number("allocations", tally.allocations);
+  json.number("graph_launches", tally.graph_launches);
+  json.number("replayed_launches", tally.replayed_launches);
+  if (tally.best_kernel_seconds)
+    json.milliseconds("best_kernel_ms", std::chrono::round<std::chrono::microseconds>(
+                                            std::chrono::duration<double>(*tally.best_kernel_seconds)));
   json.array("kernels", [&] {
     for (std::size_t i = 0; i < info.kernels.size(); ++i)
       json.object({}, [&] {

@@ -6,6 +6,8 @@
 
 #include <strings.h>
 
+#include <charconv>
+
 namespace perch {
 namespace {
 
@@ -29,6 +31,18 @@ Result<> set_switch(bool& setting, const std::string& value) {
 
 Result<> set_text(std::string& setting, std::string value) {
   setting = std::move(value);
+  return {};
+}
+
+/// "4096", "64K", "256M" or "2G"
+Result<> set_size(auto& setting, const std::string& value) {
+  std::uint64_t number = 0;
+  const auto [unit, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  int shift = 0;
+  const Result<> known = choose<int>(shift, unit, {{"", 0}, {"K", 10}, {"M", 20}, {"G", 30}});
+  if (error != std::errc() || !known || number > UINT64_MAX >> shift)
+    return failure("'" + value + "' is not a number of bytes, such as 4096, 64K, 256M or 2G");
+  setting = number << shift;
   return {};
 }
 
@@ -90,6 +104,12 @@ constexpr Option known_options[] = {
     {"choices", "PERCH_CHOICES", set_choices},
     {"schedule", "PERCH_SCHEDULE", set_schedule},
     {"cuda-library", "PERCH_CUDA_LIBRARY", set_cuda_library},
+    {"device-pool", "PERCH_DEVICE_POOL",
+     [](Settings& s, Text v) { return set_size(s.policy.memory.device_pool, v); }},
+    {"pinned-memory", "PERCH_PINNED_MEMORY",
+     [](Settings& s, Text v) { return set_size(s.policy.memory.pinned, v); }},
+    {"time-kernels", "PERCH_TIME_KERNELS",
+     [](Settings& s, Text v) { return set_switch(s.policy.time_kernels, v); }},
     {"report", "PERCH_REPORT", [](Settings& s, Text v) { return set_text(s.report_file, absolute_path(v)); }},
     {"log", "PERCH_LOG", set_log},
     {"disable", "PERCH_DISABLE", [](Settings& s, Text v) { return set_switch(s.disabled, v); }},

@@ -59,6 +59,10 @@ Attempt<> open_device(Device& device) {
           .and_then([&] { return query(device.minor, DeviceAttribute::compute_capability_minor); })
           .and_then([&] { return query(device.multiprocessors, DeviceAttribute::multiprocessor_count); })
           .and_then([&] {
+            return check(device, driver.total_memory(&device.memory_bytes, handle), Fallback::driver_error,
+                         "querying the GPU");
+          })
+          .and_then([&] {
             return check(device, driver.retain_context(&device.context, handle), Fallback::driver_error,
                          "retaining the context");
           });

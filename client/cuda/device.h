@@ -2,11 +2,12 @@
 #pragma once
 
 #include "client/cuda/driver.h"
+#include "client/cuda/lane.h"
+#include "client/cuda/pool.h"
 #include "client/guest/sync.h"
 #include "client/runtime/fallback.h"
 
 #include <optional>
-#include <vector>
 
 namespace perch::cuda {
 
@@ -34,13 +35,6 @@ struct Preparation {
   }
 };
 
-/// What one call needs for itself, and the next may use again: pinning memory takes longer than copying it.
-struct Lane {
-  CUstream_st* stream = nullptr;
-  void* staging = nullptr;
-  std::uint64_t staging_bytes = 0;
-};
-
 struct Device {
   std::string library;
   Preparation start;
@@ -49,9 +43,11 @@ struct Device {
   int major = 0; // The compute capability.
   int minor = 0;
   int multiprocessors = 1;
+  std::size_t memory_bytes = 0;
   void* canary = nullptr; // Pinned memory that goes, with all our handles, if the host resets the context.
   std::atomic<bool> lost = false;
-  std::vector<Lane> idle_lanes; // Under lock_state.
+  Pool pool;
+  std::list<Lane> idle_lanes; // Under lock_state. The latest comes first.
 };
 
 /// One for each library, for the life of the process. Does not touch the driver.

@@ -21,10 +21,17 @@ Result<Driver> load_driver(const std::string& library) {
   };
 #define PERCH_FIND(name, documented, symbol, parameters) find(driver.name, #symbol);
   PERCH_CUDA_FUNCTIONS(PERCH_FIND)
-#undef PERCH_FIND
+#define PERCH_FIND_EITHER(name, documented, symbol, parameters)                                              \
+  find(driver.name, dlsym(handle, #symbol) ? #symbol : #documented);
+  PERCH_CUDA_RENAMED_FUNCTIONS(PERCH_FIND_EITHER)
+#undef PERCH_FIND_EITHER
   if (missing)
     return failure(library + " is not a CUDA driver: it has no " + missing);
-  return driver;
+
+  const Driver without_graphs = driver;
+  PERCH_CUDA_GRAPH_FUNCTIONS(PERCH_FIND)
+#undef PERCH_FIND
+  return missing ? without_graphs : driver;
 }
 
 std::string describe(const Driver& driver, Status status) {

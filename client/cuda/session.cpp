@@ -9,30 +9,18 @@
 namespace perch::cuda {
 namespace {
 
-// Pinned memory is lost to the rest of the machine, so only this much is kept between calls.
-constexpr std::uint64_t most_idle_bytes = 256U << 20;
-constexpr std::size_t most_idle_lanes = 16;
-constexpr std::uint64_t least_staging_bytes = 64U << 10;
-
-/// The smallest idle lane that is large enough, or else the largest, or else an empty one.
-Lane take_lane(Device& device, std::uint64_t bytes) {
-  const auto lock = lock_state();
-  std::vector<Lane>& lanes = device.idle_lanes;
-  lanes.reserve(most_idle_lanes); // So that giving one back cannot fail.
-  if (lanes.empty())
-    return {};
-  auto best = std::ranges::lower_bound(lanes, bytes, {}, &Lane::staging_bytes);
-  if (best == lanes.end())
-    --best;
-  const Lane lane = *best;
-  lanes.erase(best);
-  return lane;
-}
+constexpr std::uint64_t least_pinned_bytes = 4096;
 
 /// Rounds up by an eighth at most, so that calls that grow slowly do not pin anew each time.
 std::uint64_t with_headroom(std::uint64_t bytes) {
-  const std::uint64_t step = std::max(std::bit_floor(bytes) / 8, least_staging_bytes);
+  const std::uint64_t step = std::max(std::bit_floor(bytes) / 8, least_pinned_bytes);
   return (bytes + step - 1) / step * step;
+}
+
+void free_all_idle(Device& device) noexcept {
+  free_idle_blocks(device, Memory::device);
+  free_idle_blocks(device, Memory::pinned);
+  destroy_idle_lanes(device);
 }
 
 } // namespace
@@ -40,37 +28,18 @@ std::uint64_t with_headroom(std::uint64_t bytes) {
 Session::~Session() {
   if (!context_)
     return;
-  const Driver& driver = device_.driver;
-  if (busy_) {
-    const Status status = driver.synchronize(lane_.stream);
-    note(device_, status);
-    busy_ = status != Status::success;
+  if (synchronize() == Status::success && !device_.lost) {
+    give_back(device_, blocks_, limits_);
+    give_back(device_, lane_);
+  } else {
+    free_blocks(device_, blocks_);
+    destroy_lanes(device_, lane_);
   }
-  for (const Address address : allocations_)
-    note(device_, driver.deallocate(address));
-  if (keep_lane())
-    return;
-  if (lane_.staging)
-    note(device_, driver.deallocate_pinned(lane_.staging));
-  if (lane_.stream)
-    note(device_, driver.destroy_stream(lane_.stream));
+  if (device_.lost)
+    free_all_idle(device_);
 }
 
-bool Session::keep_lane() noexcept {
-  if (!lane_.stream || busy_ || device_.lost)
-    return false;
-  const auto lock = lock_state();
-  std::vector<Lane>& lanes = device_.idle_lanes;
-  std::uint64_t bytes = lane_.staging_bytes;
-  for (const Lane& lane : lanes)
-    bytes += lane.staging_bytes;
-  if (lanes.size() == most_idle_lanes || bytes > most_idle_bytes)
-    return false;
-  lanes.insert(std::ranges::lower_bound(lanes, lane_.staging_bytes, {}, &Lane::staging_bytes), lane_);
-  return true;
-}
-
-Attempt<> Session::open(std::uint64_t staging_bytes) {
+Attempt<> Session::open(bool overlap) {
   ticket_ = enter_driver();
   if (!ticket_)
     return fall_back(Fallback::exiting);
@@ -79,78 +48,179 @@ Attempt<> Session::open(std::uint64_t staging_bytes) {
     return fall_back(scope.error());
   context_ = std::move(*scope);
 
-  staging_bytes_ = staging_bytes;
-  lane_ = take_lane(device_, staging_bytes);
-  if (lane_.stream)
-    return {};
-  CUstream_st* stream = nullptr;
-  const Status status = device_.driver.create_stream(&stream, stream_non_blocking);
-  return check(device_, status, Fallback::driver_error, "creating a stream").map([&] {
-    lane_.stream = stream;
-  });
+  overlap_ = overlap;
+  lane_ = take_lane(device_);
+  for (CUstream_st*& stream : std::span(lane().streams).first(overlap ? stream_count : 1)) {
+    if (stream)
+      continue;
+    CUstream_st* created = nullptr;
+    const Status status = device_.driver.create_stream(&created, stream_non_blocking);
+    if (status != Status::success)
+      return check(device_, status, Fallback::driver_error, "creating a stream");
+    stream = created;
+  }
+  return {};
 }
 
-Attempt<> Session::pin_staging() {
-  const Driver& driver = device_.driver;
-  if (lane_.staging_bytes >= staging_bytes_)
-    return {};
-  if (lane_.staging)
-    note(device_, driver.deallocate_pinned(lane_.staging));
-  lane_ = {lane_.stream};
-  void* staging = nullptr;
-  const std::uint64_t bytes = with_headroom(staging_bytes_);
-  return check(device_, driver.allocate_pinned(&staging, bytes, 0), Fallback::host_memory, "pinning memory")
-      .map([&] { lane_ = {lane_.stream, staging, bytes}; });
+Attempt<std::uint64_t> Session::take(Memory memory, std::uint64_t bytes, Blocks& owner) {
+  if (!reuse_block(device_, memory, bytes, owner)) {
+    const Clock::time_point start = Clock::now();
+    if (const Attempt<> allocated = allocate_block(device_, memory, bytes, owner); !allocated)
+      return fall_back(allocated.error());
+    ++effort_.allocations;
+    effort_.setup_seconds += std::chrono::duration<double>(Clock::now() - start).count();
+  }
+  return owner.back().address;
 }
 
-Attempt<std::uint64_t> Session::allocate(std::uint64_t bytes) {
-  allocations_.reserve(allocations_.size() + 1);
-  Address address = 0;
-  const Status status = device_.driver.allocate(&address, bytes);
-  if (status == Status::success)
-    allocations_.push_back(address);
-  return check(device_, status, Fallback::driver_error, "allocating").map([&] {
-    return std::uint64_t{address};
-  });
+Attempt<std::uint64_t> Session::allocate(std::uint64_t bytes, Blocks* owner) {
+  return take(Memory::device, bytes, owner ? *owner : blocks_);
 }
 
-Attempt<> Session::queue(Status status, Fallback reason, std::string_view action) {
-  busy_ = true;
+Attempt<std::byte*> Session::pin(std::uint64_t bytes) {
+  // Headroom must not take the call past the limit, or the pool would not keep the block.
+  std::uint64_t room = limits_.pinned;
+  for (const Block& block : blocks_)
+    room -= block.memory == Memory::pinned ? std::min(room, block.bytes) : 0;
+  return take(Memory::pinned, std::max(bytes, std::min(with_headroom(bytes), room)), blocks_)
+      .map([](std::uint64_t address) { return reinterpret_cast<std::byte*>(address); });
+}
+
+CUstream_st* Session::use(Stream stream) {
+  const std::size_t index = overlap_ ? static_cast<std::size_t>(stream) : 0;
+  busy_[index] = true;
+  return lane().streams[index];
+}
+
+Attempt<> Session::queued(Status status, Fallback reason, std::string_view action) {
   if (gate_is_closed())
     return fall_back(Fallback::exiting);
   return check(device_, status, reason, action);
 }
 
+Attempt<> Session::record(CUevent_st*& event, Stream stream, bool timed) {
+  if (stream == Stream::kernels)
+    if (Attempt<> flushed = flush(); !flushed)
+      return flushed;
+  if (!event) {
+    CUevent_st* created = nullptr;
+    const Status status = device_.driver.create_event(&created, timed ? 0 : event_disable_timing);
+    if (status != Status::success)
+      return check(device_, status, Fallback::driver_error, "creating an event");
+    event = created;
+  }
+  return queued(device_.driver.record(event, use(stream)), Fallback::driver_error, "recording an event");
+}
+
 Attempt<> Session::clear(std::uint64_t address, std::uint64_t bytes) {
-  return queue(device_.driver.fill(address, 0, bytes, lane_.stream), Fallback::transfer_failed,
-               "clearing device memory");
+  return queued(device_.driver.fill(address, 0, bytes, use(Stream::uploads)), Fallback::transfer_failed,
+                "clearing device memory");
 }
 
 Attempt<> Session::send(std::uint64_t address, const std::byte* staged, std::uint64_t bytes) {
-  return queue(device_.driver.send(address, staged, bytes, lane_.stream), Fallback::transfer_failed,
-               "copying to the device");
+  return queued(device_.driver.send(address, staged, bytes, use(Stream::uploads)), Fallback::transfer_failed,
+                "copying to the device");
+}
+
+Attempt<> Session::close_slot(std::size_t slot) {
+  return record(lane().slot_sent[slot], Stream::uploads);
+}
+
+Attempt<> Session::wait_for_slot(std::size_t slot) {
+  return queued(device_.driver.host_wait(lane().slot_sent[slot]), Fallback::transfer_failed,
+                "copying to the device");
 }
 
 Attempt<> Session::receive(std::byte* staged, std::uint64_t address, std::uint64_t bytes) {
-  return queue(device_.driver.receive(staged, address, bytes, lane_.stream), Fallback::transfer_failed,
-               "copying from the device");
+  return flush().and_then([&] {
+    return queued(device_.driver.receive(staged, address, bytes, use(Stream::downloads)),
+                  Fallback::transfer_failed, "copying from the device");
+  });
 }
 
-Attempt<> Session::launch(std::size_t kernel, const Shape& shape, const std::uint64_t* arguments) {
-  const KernelInfo& info = program_.region.kernels[kernel];
-  parameters_.resize(info.parameters);
-  for (std::size_t i = 0; i < parameters_.size(); ++i)
-    parameters_[i] = const_cast<std::uint64_t*>(arguments + i);
-  const auto& [grid, block] = shape;
-  return queue(device_.driver.launch(program_.kernels[kernel].function, grid[0], grid[1], grid[2], block[0],
-                                     block[1], block[2], 0, lane_.stream, parameters_.data(), nullptr),
-               Fallback::launch_failed, info.name);
+Attempt<> Session::order(Stream earlier, Stream later) {
+  if (!overlap_)
+    return {};
+  return flush().and_then([&] { return record(lane().handover, earlier); }).and_then([&] {
+    return queued(device_.driver.stream_wait(use(later), lane().handover, 0), Fallback::driver_error,
+                  "ordering streams");
+  });
+}
+
+Attempt<> Session::launch(const Program& program, std::size_t kernel, const Shape& shape,
+                          const std::uint64_t* arguments) {
+  const KernelInfo& info = program.region.kernels[kernel];
+  Batch& batch = lane().batch;
+  batch.launches.push_back(
+      {program.kernels[kernel].function, info.name.c_str(), shape.grid, shape.block, info.parameters});
+  batch.arguments.insert(batch.arguments.end(), arguments, arguments + info.parameters);
+  return batch.is_full() ? flush() : Attempt<>();
+}
+
+Attempt<> Session::launch_one_by_one() {
+  lane().batch.point_at_arguments(lane().parameters);
+  void** parameters = lane().parameters.data();
+  for (const auto& [function, name, grid, block, count] : lane().batch.launches) {
+    const Status status = device_.driver.launch(function, grid[0], grid[1], grid[2], block[0], block[1],
+                                                block[2], 0, use(Stream::kernels), parameters, nullptr);
+    if (Attempt<> launched = queued(status, Fallback::launch_failed, name); !launched)
+      return launched;
+    parameters += count;
+  }
+  return {};
+}
+
+Attempt<> Session::flush() {
+  Batch& batch = lane().batch;
+  if (batch.launches.empty())
+    return {};
+  CUgraphExec_st* const graph =
+      use_graphs_ ? find_graph(device_, lane().graphs, batch, effort_.setup_seconds) : nullptr;
+  if (graph) {
+    ++effort_.graph_launches;
+    effort_.replayed_launches += batch.launches.size();
+  }
+  Attempt<> launched = graph ? queued(device_.driver.launch_graph(graph, use(Stream::kernels)),
+                                      Fallback::launch_failed, "launching a graph")
+                             : launch_one_by_one();
+  batch.launches.clear();
+  batch.arguments.clear();
+  return launched;
+}
+
+std::optional<double> Session::kernel_seconds() {
+  float milliseconds = 0;
+  const Status status =
+      device_.driver.elapsed_time(&milliseconds, lane().kernels_started, lane().kernels_ended);
+  note(device_, status);
+  return status == Status::success ? std::optional(milliseconds / 1000.0) : std::nullopt;
+}
+
+Status Session::synchronize() noexcept {
+  Status first_error = Status::success;
+  for (std::size_t i = 0; i < stream_count; ++i) {
+    const Status status = busy_[i] ? device_.driver.synchronize(lane().streams[i]) : Status::success;
+    note(device_, status);
+    busy_[i] = status != Status::success;
+    if (first_error == Status::success)
+      first_error = status;
+  }
+  return first_error;
 }
 
 Attempt<> Session::wait() {
-  const Status status = device_.driver.synchronize(lane_.stream);
-  busy_ = status != Status::success;
-  return check(device_, status, Fallback::launch_failed, "running the kernels");
+  return flush().and_then(
+      [&] { return check(device_, synchronize(), Fallback::launch_failed, "running the kernels"); });
+}
+
+void trim(Device& device) {
+  if (device.start.state != Preparation::ready || known_obstacle(device))
+    return;
+  if (const auto lock = lock_state(); device.pool.idle.empty() && device.idle_lanes.empty())
+    return;
+  if (const Activity::Ticket ticket = enter_driver())
+    if (const Attempt<ContextScope> scope = enter_context(device))
+      free_all_idle(device);
 }
 
 } // namespace perch::cuda

@@ -1,6 +1,7 @@
 #include "client/fetch/instance.h"
 
 #include "client/guest/process.h"
+#include "client/runtime/kept.h"
 #include "client/runtime/table.h"
 #include "support/host_cpu.h"
 
@@ -33,6 +34,9 @@ Result<abi::Header*> find_header(const Library& library) {
   if (header->version == 0 || header->version > abi::version)
     return failure("the artifact has ABI version " + std::to_string(header->version) +
                    ", but this libperch has " + std::to_string(abi::version));
+  if (header->version == 1 && !admit_unaware_code())
+    return failure(
+        "the artifact is from an earlier Perch, and knows nothing of kept memory; compile it again");
   if (header->runtime)
     return failure("the dynamic loader gave a copy of the artifact that is already in use");
   return header;

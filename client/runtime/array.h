@@ -5,6 +5,8 @@
 #include "proto/artifact.h"
 
 #include <algorithm>
+#include <limits>
+#include <optional>
 #include <span>
 
 namespace perch {
@@ -52,6 +54,35 @@ inline ArrayView view_of(const RegionInfo& region, const abi::Array* arrays, std
 
 inline std::uint64_t magnitude(std::int64_t value) {
   return value < 0 ? 0 - static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
+}
+
+/// The bytes from a box's lowest to just past its highest.
+struct Hull {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  std::uint64_t size() const { return end - begin; }
+  bool meets(Hull other) const { return std::max(begin, other.begin) < std::min(end, other.end); }
+  bool contains(Hull other) const { return begin <= other.begin && other.end <= end; }
+};
+
+/// Of a box that is not empty. Nothing if it would wrap around the address space.
+inline std::optional<Hull> hull_of(const ArrayView& array, Box box) {
+  Hull hull{.begin = array.first_address(box)};
+  bool overflow = __builtin_add_overflow(hull.begin, array.info.element_size, &hull.end);
+  for (const abi::Dimension& each : array.dimensions) {
+    std::uint64_t reach = 0;
+    overflow |= __builtin_mul_overflow(magnitude(each.host_stride), (each.*box).count - 1, &reach);
+    overflow |= each.host_stride < 0 ? __builtin_sub_overflow(hull.begin, reach, &hull.begin)
+                                     : __builtin_add_overflow(hull.end, reach, &hull.end);
+  }
+  if (overflow || hull.size() > std::numeric_limits<std::ptrdiff_t>::max())
+    return std::nullopt;
+  return hull;
+}
+
+inline bool occupies_host_memory(const ArrayView& array) {
+  return array.info.role != ArrayRole::scratch && !array.is_empty(held_box);
 }
 
 } // namespace perch

@@ -30,6 +30,7 @@ enum class Fallback {
   launch_failed,
   driver_error,
   device_lost,
+  kept_memory,
   forked,
   exiting,
 };
@@ -40,8 +41,8 @@ inline constexpr std::array fallback_names{
     "unreadable memory",  "arrays overlap",       "size overflow",       "too small",
     "not profitable",     "device starting",      "no driver",           "no device",
     "kernel load failed", "out of device memory", "out of host memory",  "transfer failed",
-    "launch failed",      "driver error",         "device lost",         "forked child",
-    "process exiting",
+    "launch failed",      "driver error",         "device lost",         "kept memory",
+    "forked child",       "process exiting",
 };
 static_assert(fallback_names.size() == static_cast<std::size_t>(Fallback::exiting) + 1);
 

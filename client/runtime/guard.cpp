@@ -2,31 +2,8 @@
 
 #include "client/guest/shield.h"
 
-#include <limits>
-
 namespace perch {
 namespace {
-
-/// The bytes from a box's lowest to just past its highest.
-struct Hull {
-  std::uintptr_t begin = 0;
-  std::uintptr_t end = 0;
-};
-
-/// Of a box that is not empty. Nothing if it would wrap around the address space.
-std::optional<Hull> hull_of(const ArrayView& array, Box box) {
-  Hull hull{.begin = array.first_address(box)};
-  bool overflow = __builtin_add_overflow(hull.begin, array.info.element_size, &hull.end);
-  for (const abi::Dimension& each : array.dimensions) {
-    std::uint64_t reach = 0;
-    overflow |= __builtin_mul_overflow(magnitude(each.host_stride), (each.*box).count - 1, &reach);
-    overflow |= each.host_stride < 0 ? __builtin_sub_overflow(hull.begin, reach, &hull.begin)
-                                     : __builtin_add_overflow(hull.end, reach, &hull.end);
-  }
-  if (overflow || hull.end - hull.begin > std::numeric_limits<std::ptrdiff_t>::max())
-    return std::nullopt;
-  return hull;
-}
 
 bool lies_inside_held(const ArrayView& array, Box box) {
   return array.is_empty(box) || std::ranges::all_of(array.dimensions, [&](const abi::Dimension& each) {
@@ -58,10 +35,6 @@ bool elements_are_distinct(const ArrayView& array) {
   });
 }
 
-bool occupies_host_memory(const ArrayView& array) {
-  return array.info.role != ArrayRole::scratch && !array.is_empty(held_box);
-}
-
 } // namespace
 
 bool floating_point_mode_is_default() {
@@ -89,7 +62,7 @@ std::optional<Fallback> check_arrays(const RegionInfo& region, const abi::Array*
       const ArrayView other = view_of(region, arrays, j);
       if (j == i || !occupies_host_memory(other))
         continue;
-      if (const Hull held = *hull_of(other, held_box); written.begin < held.end && held.begin < written.end)
+      if (const Hull held = *hull_of(other, held_box); written.meets(held))
         return Fallback::overlap;
     }
   }

@@ -33,6 +33,42 @@ std::optional<DeviceLayout> lay_out(const ArrayInfo& info, std::span<abi::Dimens
   return empty ? DeviceLayout{} : layout;
 }
 
+std::optional<DeviceLayout> adopt_layout(const ArrayInfo& info, std::span<abi::Dimension> dimensions,
+                                         std::uint64_t first) {
+  const std::int64_t size = info.element_size;
+  const auto stride_of = [&](const abi::Dimension& each) {
+    return &each == &dimensions.back() ? 1 : each.held.count > 1 ? each.host_stride / size : 0;
+  };
+  DeviceLayout layout{.elements = 1};
+  for (const abi::Dimension& each : dimensions) {
+    const std::int64_t stride = stride_of(each);
+    const bool aligned = &each == &dimensions.back() || each.host_stride % info.alignment == 0;
+    if (each.held.count > 1 && (each.host_stride != stride * size || !aligned || stride < 1 ||
+                                stride > std::numeric_limits<std::int32_t>::max()))
+      return std::nullopt;
+    layout.elements += (each.held.count - 1) * stride;
+    layout.origin += static_cast<std::uint64_t>(each.held.first) * stride;
+  }
+  if ((first - layout.origin * size) % info.alignment != 0)
+    return std::nullopt;
+  for (abi::Dimension& each : dimensions)
+    each.device_stride = stride_of(each);
+  return layout;
+}
+
+Transfer Transfer::slice(std::size_t axis, std::int64_t first, std::int64_t count) const {
+  const Axis& whole = axes[axis];
+  Transfer part = *this;
+  part.host += first * whole.host_stride;
+  part.skipped += first * whole.device_stride;
+  part.axes[axis].count = count;
+  if (axis < split)
+    part.pieces = pieces / whole.count * count;
+  else
+    part.piece -= (whole.count - count) * whole.device_stride;
+  return part;
+}
+
 std::uint64_t Transfer::piece_start(std::uint64_t index) const {
   std::uint64_t start = skipped;
   for (std::size_t d = split; d-- > 0; index /= axes[d].count)
@@ -74,6 +110,14 @@ Transfer plan_transfer(const ArrayView& array, Box box) {
   for (std::size_t d = transfer.split; d-- > 0; stride *= transfer.axes[d].count)
     transfer.axes[d].staged_stride = stride;
   return transfer;
+}
+
+Transfer plan_transfer(Hull bytes) {
+  return {.host = bytes.begin,
+          .element_size = 1,
+          .axes = {{static_cast<std::int64_t>(bytes.size()), 1, 1, 1}},
+          .pieces = 1,
+          .piece = bytes.size()};
 }
 
 } // namespace perch

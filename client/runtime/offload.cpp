@@ -1,14 +1,13 @@
 #include "client/runtime/offload.h"
 
+#include <sys/mman.h>
+
 #include <limits>
 
 namespace perch {
 namespace {
 
-/// Takes room at `end`, on a cache line's boundary.
-std::uint64_t reserve(std::uint64_t& end, std::uint64_t bytes) {
-  return std::exchange(end, end + (bytes + 63) / 64 * 64);
-}
+using cuda::Stream;
 
 std::uint64_t points_in(const std::int64_t* extents) {
   std::uint64_t points = 1;
@@ -18,152 +17,209 @@ std::uint64_t points_in(const std::int64_t* extents) {
   return points;
 }
 
+bool lists(const std::vector<std::uint32_t>& arrays, const Mirror& mirror) {
+  return std::ranges::find(arrays, mirror.index) != arrays.end();
+}
+
+/// Faulting in small pages would take longer than the copy into them.
+std::unique_ptr<std::byte[]> new_large_buffer(std::uint64_t bytes) {
+  constexpr std::uintptr_t huge_page = 2U << 20;
+  auto buffer = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  const std::uint64_t skip = (0 - reinterpret_cast<std::uintptr_t>(buffer.get())) % huge_page;
+  if (bytes >= skip + huge_page)
+    madvise(buffer.get() + skip, (bytes - skip) / huge_page * huge_page, MADV_HUGEPAGE);
+  return buffer;
+}
+
 } // namespace
 
-Offload::Offload(abi::Region& region, abi::Array* arrays)
-    : region_(region), arrays_(arrays), session_(region.program) {
+Offload::Offload(abi::Region& region, abi::Array* arrays, OffloadOptions options)
+    : region_(region), arrays_(arrays), options_(options), residence_(region.info, arrays),
+      session_(region.program.device, region.policy.memory) {
   tally_.kernels.resize(region.info.kernels.size());
 }
 
-/// Returns the size of the staging buffer. Results reuse the room of what was sent, since the device has
-/// taken all of that before it delivers any.
-Attempt<std::uint64_t> Offload::plan() {
-  std::uint64_t sent_end = 0;
-  std::uint64_t written_end = 0;
-  for (std::size_t i = 0; i < region_.info.arrays.size(); ++i) {
-    const ArrayView view = view_of(region_.info, arrays_, i);
-    if (view.info.role == ArrayRole::watched)
+Offload::~Offload() {
+  tally_.bytes_to_device = uploader_.bytes_sent();
+  tally_.allocations = session_.effort().allocations;
+  tally_.graph_launches = session_.effort().graph_launches;
+  tally_.replayed_launches = session_.effort().replayed_launches;
+  tally_.best_kernel_seconds = region_.policy.time_kernels ? kernel_seconds_ : std::nullopt;
+  count_attempt(region_, tally_);
+}
+
+Attempt<> Offload::plan() {
+  const RegionInfo& info = region_.info;
+  std::uint64_t crossing = 0;
+  mirrors_.reserve(info.arrays.size());
+  for (std::uint32_t i = 0; i < info.arrays.size(); ++i) {
+    if (info.arrays[i].role == ArrayRole::watched)
       continue;
-    const std::optional<DeviceLayout> layout = lay_out(view.info, {arrays_[i].dimensions, view.info.rank});
-    if (!layout)
+    std::optional<Mirror> planned = plan_mirror(info, arrays_, i, residence_.range_of(i));
+    if (!planned)
       return fall_back(Fallback::size_overflow);
-    const Transfer written = plan_transfer(view, written_box);
-    Mirror mirror{arrays_[i], view, *layout, plan_transfer(view, sent_box), written, Rows(written)};
-    mirror.sent_at = reserve(sent_end, mirror.sent.staged_bytes());
-    mirror.written_at = reserve(written_end, written.staged_bytes());
-    mirror.mask_at = reserve(written_end, view.info.masked ? written.staged_elements() : 0);
-    mirrors_.push_back(std::move(mirror));
+    const Mirror& mirror = mirrors_.emplace_back(std::move(*planned));
+    if (!mirror.home) {
+      uploader_.announce(mirror.sent);
+      crossing += mirror.sent.staged_bytes() + mirror.result_bytes();
+    }
   }
-  return std::max(sent_end, written_end);
+
+  // A small call gains less from streams and clocks than their driver calls cost. One that writes kept
+  // memory must know that it can read all else before it starts.
+  const bool large = crossing > chunk_bytes(session_.limits());
+  const bool several_kernels = std::ranges::count(info.kernels, 0U, &KernelInfo::variant) > 1;
+  const bool timed = options_.timed || region_.policy.time_kernels;
+  overlaps_ = large && several_kernels && !timed && !residence_.any();
+  clocked_ = large || timed;
+  if (options_.timed)
+    session_.forgo_graphs();
+  return {};
 }
 
-Attempt<> Offload::allocate(Mirror& mirror) {
-  const DeviceLayout& layout = mirror.layout;
-  const std::uint64_t size = mirror.view.info.element_size;
-  mirror.array.device = mirror.array.mask = 0;
-  if (layout.elements == 0)
-    return {};
-  const Attempt<std::uint64_t> memory = session_.allocate(layout.lead + layout.elements * size);
-  if (!memory)
-    return fall_back(memory.error());
-  mirror.first = *memory + layout.lead;
-  mirror.array.device = mirror.first - layout.origin * size;
-  if (mirror.view.info.cleared)
-    if (Attempt<> queued = session_.clear(mirror.first, layout.elements * size); !queued)
-      return queued;
-  if (!mirror.view.info.masked)
-    return {};
-  return session_.allocate(layout.elements).and_then([&](std::uint64_t mask) {
-    mirror.first_mark = mask;
-    mirror.array.mask = mask - layout.origin;
-    return session_.clear(mask, layout.elements);
-  });
+Attempt<> Offload::allocate() {
+  Attempt<> done = residence_.allocate(session_, uploader_);
+  for (Mirror& mirror : mirrors_)
+    if (done)
+      done = perch::allocate(session_, mirror);
+  return done;
 }
 
-Attempt<> Offload::send(const Mirror& mirror) {
-  const Transfer& transfer = mirror.sent;
-  if (transfer.pieces == 0)
-    return {};
-  std::byte* const staged = session_.staging() + mirror.sent_at;
-  if (mirror.view.info.sent_is_touched)
-    gather(Rows(transfer), staged);
-  else if (!try_gather(Rows(transfer), staged))
-    return fall_back(Fallback::unreadable, "cannot read all of " + mirror.view.info.name);
-
-  const std::uint64_t bytes = transfer.piece * transfer.element_size;
-  for (std::uint64_t i = 0; i < transfer.pieces; ++i) {
-    const std::uint64_t address = mirror.first + transfer.piece_start(i) * transfer.element_size;
-    if (Attempt<> queued = session_.send(address, staged + i * bytes, bytes); !queued)
-      return queued;
-    tally_.bytes_to_device += bytes;
+/// All results must wait on the host at once. Those that the limit on pinned memory has no room for wait in
+/// ordinary memory, to which the driver copies through buffers of its own.
+Attempt<> Offload::stage_results() {
+  const std::uint64_t limit = session_.limits().pinned;
+  const std::uint64_t room = limit - std::min(limit, uploader_.pinned_bytes());
+  std::uint64_t pinned_bytes = 0;
+  std::uint64_t unpinned_bytes = 0;
+  for (Mirror& mirror : mirrors_) {
+    mirror.results_pinned = pinned_bytes + mirror.result_bytes() <= room;
+    (mirror.results_pinned ? pinned_bytes : unpinned_bytes) += mirror.result_bytes();
+  }
+  Attempt<std::byte*> pinned = pinned_bytes > 0 ? session_.pin(pinned_bytes) : nullptr;
+  if (!pinned)
+    return fall_back(pinned.error());
+  if (unpinned_bytes > 0)
+    unpinned_results_ = new_large_buffer(unpinned_bytes);
+  std::byte* unpinned = unpinned_results_.get();
+  for (Mirror& mirror : mirrors_) {
+    std::byte*& next = mirror.results_pinned ? *pinned : unpinned;
+    mirror.results = std::exchange(next, next + mirror.result_bytes());
   }
   return {};
 }
 
-Attempt<> Offload::send() {
-  Attempt<> done = plan().and_then([&](std::uint64_t staging_bytes) { return session_.open(staging_bytes); });
+/// Later kernels wait for these arrays, and the kernels so far run meanwhile.
+Attempt<> Offload::send_arrays(const auto& wanted) {
+  const auto is_due = [&](const Mirror& mirror) { return !mirror.is_sent && wanted(mirror); };
+  if (std::ranges::none_of(mirrors_, is_due))
+    return {};
+  Attempt<> done = session_.flush();
   for (Mirror& mirror : mirrors_)
-    if (done)
-      done = allocate(mirror);
-  if (done)
-    done = session_.pin_staging();
+    if (done && is_due(mirror)) {
+      mirror.is_sent = true;
+      done = perch::send(session_, uploader_, mirror);
+    }
+  return done.and_then([&] { return session_.order(Stream::uploads, Stream::kernels); });
+}
+
+/// These arrays wait for the kernels so far, and later kernels run meanwhile.
+Attempt<> Offload::receive_arrays(const auto& wanted) {
+  const auto is_due = [&](const Mirror& mirror) {
+    return mirror.written_rows && !mirror.is_received && wanted(mirror);
+  };
+  if (std::ranges::none_of(mirrors_, is_due))
+    return {};
+  // No kernel may have used the array, and then its mask has yet to be cleared.
+  Attempt<> done =
+      send_arrays(is_due).and_then([&] { return session_.order(Stream::kernels, Stream::downloads); });
+  for (Mirror& mirror : mirrors_)
+    if (done && is_due(mirror)) {
+      mirror.is_received = true;
+      done = perch::receive(session_, mirror, tally_.bytes_to_host);
+    }
+  return done;
+}
+
+Attempt<> Offload::send() {
+  return residence_.claim(region_.program.device, options_.in_place)
+      .and_then([&] { return plan(); })
+      .and_then([&] { return session_.open(overlaps_); })
+      .and_then([&] { return allocate(); })
+      .and_then([&] { return uploader_.pin(); })
+      .and_then([&] { return stage_results(); })
+      .and_then([&] { return residence_.send(uploader_); })
+      .and_then([&] { return send_arrays([&](const Mirror&) { return !overlaps_; }); });
+}
+
+Attempt<> Offload::before_first_launch() {
+  if (std::exchange(launched_, true))
+    return {};
+  Attempt<> done = clocked_ ? session_.start_clock() : Attempt<>();
   for (const Mirror& mirror : mirrors_)
     if (done)
-      done = send(mirror);
-  return done;
+      done = copy_in(session_, mirror);
+  return done.map([&] { residence_.begin_writing(); });
 }
 
 Attempt<> Offload::launch(std::uint64_t kernel, const std::int64_t* extents, const std::int64_t* blocks,
                           const std::uint64_t* arguments) {
   if (kernel >= tally_.kernels.size() || std::min({extents[0], extents[1], extents[2]}) < 1)
     return fall_back(Fallback::launch_failed, "the artifact asked for an impossible launch");
-  const Triple& block = region_.info.kernels[kernel].block;
-  const std::optional<Shape> fitted = blocks ? exact_shape(block, blocks, session_.limits(kernel))
-                                             : choose_shape(block, extents, session_.limits(kernel));
-  if (!fitted)
+  const KernelInfo& info = region_.info.kernels[kernel];
+  const ShapeLimits& limits = region_.program.kernels[kernel].limits;
+  const std::optional<Shape> shape =
+      blocks ? exact_shape(info.block, blocks, limits) : choose_shape(info.block, extents, limits);
+  if (!shape)
     return fall_back(Fallback::launch_failed, "the device cannot launch the kernel's grid or block");
-  const Shape& shape = *fitted;
-  return session_.launch(kernel, shape, arguments).map([&] {
-    const std::uint64_t points = points_in(extents);
-    tally_.kernels[kernel] = {tally_.kernels[kernel].launches + 1, shape};
-    tally_.parallel_launches += points > 1 ? 1 : 0;
-    tally_.max_threads = std::max(tally_.max_threads, points);
-  });
-}
 
-Attempt<> Offload::receive(const Transfer& transfer, std::uint64_t first, std::uint64_t size,
-                           std::uint64_t staged_at) {
-  const std::uint64_t bytes = transfer.piece * size;
-  for (std::uint64_t i = 0; i < transfer.pieces; ++i) {
-    std::byte* const staged = session_.staging() + staged_at + i * bytes;
-    if (Attempt<> queued = session_.receive(staged, first + transfer.piece_start(i) * size, bytes); !queued)
-      return queued;
-    tally_.bytes_to_host += bytes;
-  }
-  return {};
+  const auto is_used = [&](const Mirror& mirror) { return info.uses.empty() || lists(info.uses, mirror); };
+  const auto is_complete = [&](const Mirror& mirror) {
+    return overlaps_ && mirror.results_pinned && lists(info.completes, mirror);
+  };
+  return send_arrays(is_used)
+      .and_then([&] { return before_first_launch(); })
+      .and_then([&] { return session_.launch(region_.program, kernel, *shape, arguments); })
+      .and_then([&] {
+        const std::uint64_t points = points_in(extents);
+        tally_.kernels[kernel] = {tally_.kernels[kernel].launches + 1, *shape};
+        tally_.parallel_launches += points > 1 ? 1 : 0;
+        tally_.max_threads = std::max(tally_.max_threads, points);
+        return receive_arrays(is_complete);
+      });
 }
 
 Attempt<> Offload::receive() {
-  for (const Mirror& mirror : mirrors_) {
-    Attempt<> queued = receive(mirror.written, mirror.first, mirror.written.element_size, mirror.written_at);
-    if (queued && mirror.view.info.masked)
-      queued = receive(mirror.written, mirror.first_mark, 1, mirror.mask_at);
-    if (!queued)
-      return queued;
-  }
-  return session_.wait();
+  Attempt<> done = before_first_launch();
+  for (const Mirror& mirror : mirrors_)
+    if (done)
+      done = copy_out(session_, mirror);
+  if (done && clocked_)
+    done = session_.stop_clock();
+  return done.and_then([&] { return receive_arrays([](const Mirror&) { return true; }); })
+      .and_then([&] { return session_.wait(); })
+      .map([&] { kernel_seconds_ = clocked_ ? session_.kernel_seconds() : std::nullopt; });
 }
 
 void Offload::commit() noexcept {
-  const std::byte* const staging = session_.staging();
-  for (const Mirror& mirror : mirrors_) {
-    if (mirror.view.info.masked)
-      scatter_marked(mirror.written_rows, staging + mirror.written_at, staging + mirror.mask_at);
-    else
-      scatter(mirror.written_rows, staging + mirror.written_at);
-  }
+  for (const Mirror& mirror : mirrors_)
+    perch::commit(mirror);
+  residence_.commit();
   tally_.runs = 1;
 }
 
 std::vector<Delivery> Offload::keep_results() {
-  const std::byte* const staging = session_.staging();
   std::vector<Delivery> results;
   for (const Mirror& mirror : mirrors_)
-    if (mirror.written.pieces > 0)
-      results.push_back(
-          keep_delivery(mirror.view, mirror.written, staging + mirror.written_at, staging + mirror.mask_at));
+    if (mirror.written_rows)
+      results.push_back(keep_delivery(mirror.view, mirror.written, mirror.results, mirror.marks()));
   tally_.runs = 1;
   return results;
+}
+
+CallTimes Offload::times() const {
+  return {std::chrono::duration<double>(Clock::now() - start_).count(), session_.effort().setup_seconds,
+          kernel_seconds_};
 }
 
 } // namespace perch

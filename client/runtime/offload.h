@@ -1,22 +1,35 @@
 // Runs one call on the device: mirrors its arrays, queues its kernels and brings back the results.
 #pragma once
 
-#include "client/cuda/session.h"
-#include "client/runtime/copy.h"
+#include "client/runtime/mirror.h"
 #include "client/runtime/region.h"
+#include "client/runtime/residence.h"
 
 namespace perch {
 
+struct OffloadOptions {
+  bool in_place = true; // Kept memory is used where it is. Otherwise it is brought back first.
+  bool timed = false;   // The kernels run with nothing between them, so that their time is exact.
+};
+
+/// In seconds.
+struct CallTimes {
+  double total = 0;
+  double setup = 0;              // The part that went on what later calls find ready, kept data aside.
+  std::optional<double> kernels; // From the first's start to the last's end. Only for a large or timed call.
+};
+
 /// Belongs to one thread. After a step fails, it may only be destroyed. Only `commit` writes the caller's
-/// memory.
+/// memory, but for what is kept on the device.
 class Offload {
 public:
-  Offload(abi::Region& region, abi::Array* arrays);
+  Offload(abi::Region& region, abi::Array* arrays, OffloadOptions options = {});
   Offload(const Offload&) = delete;
   Offload& operator=(const Offload&) = delete;
-  ~Offload() { count_attempt(region_, tally_); }
+  ~Offload();
 
-  /// Fills in the arrays' device addresses and strides.
+  /// Fills in the arrays' device addresses and strides. In a large call with several kernels, each array is
+  /// sent only when a launch needs it, while the earlier kernels run.
   Attempt<> send();
   std::uint64_t multiprocessors() const { return region_.program.device.multiprocessors; }
 
@@ -24,38 +37,39 @@ public:
   Attempt<> launch(std::uint64_t kernel, const std::int64_t* extents, const std::int64_t* blocks,
                    const std::uint64_t* arguments);
 
-  /// Waits until all results are in the staging buffer. One of the next two follows.
+  /// Waits until the device has delivered all results. One of the next two follows; `keep_results` only if
+  /// nothing is resident.
   Attempt<> receive();
   void commit() noexcept;
   std::vector<Delivery> keep_results();
 
-private:
-  /// One array's copy on the device.
-  struct Mirror {
-    abi::Array& array;
-    ArrayView view;
-    DeviceLayout layout;
-    Transfer sent;
-    Transfer written;
-    Rows written_rows;
-    std::uint64_t first = 0; // The device addresses of the first held element and of its mask byte.
-    std::uint64_t first_mark = 0;
-    std::uint64_t sent_at = 0; // Offsets in the staging buffer.
-    std::uint64_t written_at = 0;
-    std::uint64_t mask_at = 0;
-  };
+  bool has_resident_arrays() const { return residence_.any(); }
+  CallTimes times() const;
 
-  Attempt<std::uint64_t> plan();
-  Attempt<> allocate(Mirror& mirror);
-  Attempt<> send(const Mirror& mirror);
-  Attempt<> receive(const Transfer& transfer, std::uint64_t first, std::uint64_t size,
-                    std::uint64_t staged_at);
+private:
+  Attempt<> plan();
+  Attempt<> allocate();
+  Attempt<> stage_results();
+  Attempt<> send_arrays(const auto& wanted);
+  Attempt<> receive_arrays(const auto& wanted);
+  Attempt<> before_first_launch();
 
   abi::Region& region_;
   abi::Array* arrays_;
+  const OffloadOptions options_;
+  const Clock::time_point start_ = Clock::now();
   std::vector<Mirror> mirrors_;
+  bool overlaps_ = false;
+  bool clocked_ = false;
+  bool launched_ = false;
+  std::optional<double> kernel_seconds_;
   Tally tally_;
+
+  // The session waits for the device when it goes, so what the device uses comes before it.
+  std::unique_ptr<std::byte[]> unpinned_results_;
+  Residence residence_;
   cuda::Session session_;
+  Uploader uploader_{session_};
 };
 
 } // namespace perch

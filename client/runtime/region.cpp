@@ -46,6 +46,11 @@ void count_attempt(abi::Region& region, const Tally& tally) noexcept {
   total.max_threads = std::max(total.max_threads, tally.max_threads);
   total.bytes_to_device += tally.bytes_to_device;
   total.bytes_to_host += tally.bytes_to_host;
+  total.allocations += tally.allocations;
+  total.graph_launches += tally.graph_launches;
+  total.replayed_launches += tally.replayed_launches;
+  if (const std::optional<double> seconds = tally.best_kernel_seconds)
+    total.best_kernel_seconds = std::min(*seconds, total.best_kernel_seconds.value_or(*seconds));
   for (std::size_t i = 0; i < tally.kernels.size(); ++i)
     if (const KernelTally& kernel = tally.kernels[i]; kernel.launches > 0)
       total.kernels[i] = {total.kernels[i].launches + kernel.launches, kernel.last};

@@ -17,7 +17,9 @@ struct Policy {
   bool force = false;
   bool wait_for_device = false;
   bool verify = false;
+  bool time_kernels = false;
   std::string cuda_library = "libcuda.so.1";
+  cuda::MemoryLimits memory;
   Log log;
   std::shared_ptr<std::atomic<std::uint64_t>> mismatches; // One count for all of the client's regions.
 };
@@ -34,6 +36,10 @@ struct Tally {
   std::uint64_t max_threads = 0;       // The most points in one launch.
   std::uint64_t bytes_to_device = 0;
   std::uint64_t bytes_to_host = 0;
+  std::uint64_t allocations = 0;
+  std::uint64_t graph_launches = 0;
+  std::uint64_t replayed_launches = 0;
+  std::optional<double> best_kernel_seconds;
   std::vector<KernelTally> kernels;
 };
 

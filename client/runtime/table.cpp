@@ -6,6 +6,7 @@
 #include "client/runtime/guard.h"
 #include "client/runtime/offload.h"
 #include "client/runtime/profit.h"
+#include "client/runtime/residency.h"
 
 namespace perch {
 
@@ -46,11 +47,6 @@ std::uint64_t enter(Region* region) noexcept {
   if (obstacle)
     count_fallback(*region, *obstacle);
   return obstacle ? 0 : 1;
-}
-
-std::uint64_t peek(void* to, const void* from, std::uint64_t bytes) noexcept {
-  const Shield shield;
-  return try_read(to, reinterpret_cast<std::uintptr_t>(from), bytes) ? 1 : 0;
 }
 
 void decline(Region* region, abi::Guard guard) noexcept {
@@ -131,7 +127,7 @@ void verify(Call* pointer) noexcept {
 
 } // namespace
 
-constinit const abi::Runtime runtime_table{enter,  peek,   decline,         begin,        launch,
-                                           finish, verify, multiprocessors, launch_blocks};
+constinit const abi::Runtime runtime_table{
+    enter, peek, decline, begin, launch, finish, verify, multiprocessors, launch_blocks, &kept_count, touch};
 
 } // namespace perch

@@ -59,6 +59,6 @@ add_test(NAME client_header COMMAND client_header_test)
 
 # The developer's own settings must not reach the tests.
 foreach(name SERVER DEVICE WAIT_FOR_DEVICE VERIFY GPU_ARCH EXACT_MATH REASSOCIATE CHOICES SCHEDULE LIBDEVICE REPORT LOG DISABLE
-             SIM_FAIL SIM_MEMORY SIM_STATS)
+             DEVICE_POOL PINNED_MEMORY TIME_KERNELS SIM_FAIL SIM_MEMORY SIM_STATS)
   set_property(TEST client client_guest client_header APPEND PROPERTY ENVIRONMENT PERCH_${name}=)
 endforeach()

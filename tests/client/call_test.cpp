@@ -30,6 +30,7 @@ struct Call : testing::Test {
   Call() { host.load(); }
   void TearDown() override {
     EXPECT_EQ(simulated("violations"), violations);
+    perch_trim(host.client);
     EXPECT_EQ(simulated("live_allocations"), 0);
   }
 
@@ -53,6 +54,7 @@ TEST_F(Call, SendsOnlyWhatIsReadAndReportsTheLaunch) {
     "function": "scale", "module": "", "file": "sample.c", "line": 7,
     "runs": {"cuda": 1, "opencl": 0, "cpu": 0, "original": 0}, "launches": 1, "parallel_launches": 1,
     "max_threads": 1000, "bytes_to_device": 8000, "bytes_to_host": 8000, "fallbacks": {}, "image": "ptx",
+    "allocations": 4, "graph_launches": 0, "replayed_launches": 0,
     "kernels": [{"name": "scale_kernel", "launches": 1, "grid": [4, 1, 1], "block": [256, 1, 1]}]})"));
 }
 

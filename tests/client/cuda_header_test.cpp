@@ -14,6 +14,8 @@ template <typename T>
 auto plain() {
   if constexpr (std::is_enum_v<T>)
     return std::type_identity<std::underlying_type_t<T>>();
+  else if constexpr (std::is_same_v<T, const CUDA_KERNEL_NODE_PARAMS*>)
+    return std::type_identity<const KernelNode*>();
   else if constexpr (std::is_enum_v<std::remove_pointer_t<T>>)
     return std::type_identity<std::underlying_type_t<std::remove_pointer_t<T>>*>();
   else
@@ -30,7 +32,29 @@ const char* signature(Return (*)(Parameters...)) {
   EXPECT_STREQ(PERCH_QUOTE(documented), #symbol);                                                            \
   EXPECT_STREQ(signature(decltype (&(documented))()), signature(Driver().name)) << #symbol;
 
-TEST(CudaHeader, FunctionsHaveItsSymbolsAndTypes){PERCH_CUDA_FUNCTIONS(PERCH_COMPARE)}
+TEST(CudaHeader, FunctionsHaveItsSymbolsAndTypes){PERCH_CUDA_FUNCTIONS(PERCH_COMPARE)
+#if CUDA_VERSION >= 12000
+                                                      PERCH_CUDA_GRAPH_FUNCTIONS(PERCH_COMPARE)
+#endif
+#if CUDA_VERSION >= 12080
+                                                          PERCH_CUDA_RENAMED_FUNCTIONS(PERCH_COMPARE)
+#endif
+}
+
+#if CUDA_VERSION >= 12000
+TEST(CudaHeader, AKernelNodeHasItsLayout) {
+  using Theirs = CUDA_KERNEL_NODE_PARAMS;
+  EXPECT_EQ(sizeof(KernelNode), sizeof(Theirs));
+  EXPECT_EQ(offsetof(KernelNode, function), offsetof(Theirs, func));
+  EXPECT_EQ(offsetof(KernelNode, grid), offsetof(Theirs, gridDimX));
+  EXPECT_EQ(offsetof(KernelNode, block), offsetof(Theirs, blockDimX));
+  EXPECT_EQ(offsetof(KernelNode, shared_bytes), offsetof(Theirs, sharedMemBytes));
+  EXPECT_EQ(offsetof(KernelNode, parameters), offsetof(Theirs, kernelParams));
+  EXPECT_EQ(offsetof(KernelNode, extra), offsetof(Theirs, extra));
+  EXPECT_EQ(offsetof(KernelNode, kernel), offsetof(Theirs, kern));
+  EXPECT_EQ(offsetof(KernelNode, context), offsetof(Theirs, ctx));
+}
+#endif
 
 TEST(CudaHeader, ConstantsHaveItsValues) {
   const auto same = [](auto ours, unsigned theirs) { EXPECT_EQ(static_cast<unsigned>(ours), theirs); };
@@ -56,9 +80,15 @@ TEST(CudaHeader, ConstantsHaveItsValues) {
   same(DeviceAttribute::multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   same(FunctionAttribute::max_threads_per_block, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
   same(PointerAttribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+  same(PointerAttribute::is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED);
+  same(PointerAttribute::device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+  same(PointerAttribute::range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+  same(PointerAttribute::range_size, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
   same(JitOption::error_log_buffer, CU_JIT_ERROR_LOG_BUFFER);
   same(JitOption::error_log_buffer_size_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   same(memory_type_host, CU_MEMORYTYPE_HOST);
+  same(memory_type_device, CU_MEMORYTYPE_DEVICE);
+  same(event_disable_timing, CU_EVENT_DISABLE_TIMING);
   same(stream_non_blocking, CU_STREAM_NON_BLOCKING);
 }
 

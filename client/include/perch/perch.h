@@ -49,7 +49,8 @@ typedef enum perch_status {
   PERCH_REJECTED = -2,    /* The module is at fault: not valid IR, or an unknown entry point or target. */
   PERCH_UNKNOWN_FUNCTION = -3, /* The module defines no function of that name. */
   PERCH_INVALID_ARGUMENT = -4, /* A null handle, an unknown option, or a bad value. */
-  PERCH_SYSTEM_ERROR = -5      /* Out of memory, or a file could not be written. */
+  PERCH_SYSTEM_ERROR = -5,     /* Out of memory, or a file could not be written. */
+  PERCH_DATA_LOST = -6         /* Only with perch_keep: data or a call's results are missing. */
 } perch_status;
 
 /* One line on the last error returned to this thread, or "". Valid until this thread's next error. */
@@ -81,6 +82,10 @@ PERCH_API const char* perch_version(void);
  *                                           docs/choices.md. A module that they do not fit is rejected.
  *   schedule         PERCH_SCHEDULE         A jscop file, which perch_open reads. Likewise.
  *   cuda-library     PERCH_CUDA_LIBRARY     The driver to load. Default: libcuda.so.1.
+ *   device-pool      PERCH_DEVICE_POOL      The most idle device memory to hold for later calls, as in 4096,
+ *                                           64K, 256M or 2G. Default: a quarter of the device's.
+ *   pinned-memory    PERCH_PINNED_MEMORY    The most that one call pins, and the most idle. Default: 256M.
+ *   time-kernels     PERCH_TIME_KERNELS     Switch: report each region's best time without its copies.
  *   report           PERCH_REPORT           A file for the JSON report; see perch_write_report.
  *   log              PERCH_LOG              What goes to stderr: off, error (default), warn, info or debug.
  *   disable          PERCH_DISABLE          Switch: do nothing. Every module is unavailable.
@@ -101,8 +106,8 @@ PERCH_API void perch_options_free(perch_options* options);
  * afterwards. Fails on a variable with a bad value, and then stores NULL. */
 PERCH_API perch_status perch_open(const perch_options* options, perch_client** client);
 
-/* Releases the client's remaining modules as perch_release does, writes the report file and frees the
- * client. Accepts NULL. A process may also exit without closing. */
+/* Releases the client's remaining modules as perch_release does, writes the report file, does
+ * perch_trim and frees the client. Accepts NULL. A process may also exit without closing. */
 PERCH_API void perch_close(perch_client* client);
 
 /* ---- Modules ------------------------------------------------------------------------------------------ */
@@ -179,6 +184,51 @@ PERCH_API const char* perch_function_name(perch_module* module, size_t index);
  * Code that perch_lookup has handed out is not unloaded, and stays callable for as long as the addresses that
  * the resolver gave stay valid. */
 PERCH_API void perch_release(perch_module* module);
+
+/* ---- Memory on the GPU --------------------------------------------------------------------------------
+ *
+ * By default each call copies its arrays there and back, and nothing is assumed about memory between calls.
+ * A kept range stays on the GPU instead, so the host's copy may be stale. Only replacements know that. All
+ * other code, the host's own copy of a function included, must follow these rules:
+ *
+ *   perch_keep(client, a, size);
+ *   for (...) step(a);              replacements, whichever route they take
+ *   perch_fetch(a, size);           before reading any of it
+ *   a[0] = 1; perch_changed(a, 8);  for each write, before the next call of any replacement
+ *   perch_unkeep(a);                before freeing it
+ *
+ * While a call writes a kept range, no other thread may use that range. A thread that writes one while others
+ * call replacements calls perch_changed first. Kept ranges belong to the process, and outlive their client.
+ *
+ * Here a failure cannot always be hidden. A call that needs the CPU, and data that the CPU cannot have,
+ * returns early, with zero if it returns a value. perch_check tells. docs/gpu-memory.md has the details. */
+
+/* Keeps ordinary memory on the GPU from the first call that uses it there. Or, for device or managed memory
+ * of the first GPU's primary context, lets calls use it in place: the host's own work on it must be finished
+ * before each call, and Perch's is finished after. Ranges may not overlap. Waits for the driver to start.
+ *
+ * Nothing is kept if it returns PERCH_UNCHANGED (there is no GPU to use) or PERCH_PENDING (a module of the
+ * client's is pending, so the host still runs its own code). The next three functions do nothing for bytes
+ * that are not kept, so a host that keeps ordinary memory need not tell these answers from PERCH_OK. */
+PERCH_API perch_status perch_keep(perch_client* client, const void* address, size_t size);
+
+/* Says that the host's copy of these bytes is the newest. It copies nothing yet, and mends lost bytes. */
+PERCH_API perch_status perch_changed(const void* address, size_t size);
+
+/* Brings the host's copy of these bytes up to date. They stay kept. Returns PERCH_DATA_LOST if the device
+ * cannot deliver them, or if perch_check has a failure to tell. */
+PERCH_API perch_status perch_fetch(void* address, size_t size);
+
+/* Fetches the range that starts at `address`, and stops keeping it, even if that returns PERCH_DATA_LOST. To
+ * drop the device's copy unread, call perch_changed first. */
+PERCH_API perch_status perch_unkeep(const void* address);
+
+/* Returns PERCH_DATA_LOST if, since the last perch_check, a call on any thread has returned early or may have
+ * run without kept data. perch_last_error describes the first. */
+PERCH_API perch_status perch_check(void);
+
+/* Frees the device and pinned memory that is held for later calls. Kept ranges stay. */
+PERCH_API perch_status perch_trim(perch_client* client);
 
 /* ---- Reports ------------------------------------------------------------------------------------------ */
 

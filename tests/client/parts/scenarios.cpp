@@ -49,6 +49,7 @@ void run_everything(const std::string&) {
     host.function<CopyWanted>("copy_wanted")(3, to.data(), "\1\0\1", ramp(3).data());
     require(to == std::vector<double>{0, -1, 2}, "copy_wanted");
   }
+  perch_trim(host.client); // Should this fail, closing tries again.
   std::fputs(host.report().c_str(), stdout);
 }
 
@@ -245,6 +246,7 @@ void out_of_memory(const std::string& verify) {
     perch_free(json);
     return right;
   });
+  perch_trim(host.client);
   require(reports(host, "out of host memory") && simulated("live_allocations") == 0, "the totals");
 }
 
