@@ -5,7 +5,9 @@ import random
 from dataclasses import dataclass
 from string import Template
 
-from random_nest import REALS, Array, Nest, indented, random_nest
+from idioms import FIRST_IDIOM, random_idiom
+from nest_parts import CALLS, REALS, Array, Nest, indented
+from random_nest import random_nest
 
 BYTES = {"double": 8, "float": 4, "unsigned": 4, "int": 4, "unsigned long": 8, "short": 2, "unsigned char": 1}
 MARGIN = 8  # Elements on both sides of an array, where a stray write shows.
@@ -18,13 +20,14 @@ PRELUDE = """\
 
 static volatile unsigned state;
 
-__attribute__((noinline)) static void* filled(long count, int size, int real) {
+__attribute__((noinline)) static void* filled(long count, int size, int real, int whole) {
   void* data = malloc(count * size);
   for (long i = 0; i < (real ? count : count * size); i++) {
     unsigned bits = (state = state * 747796405u + 2891336453u) >> 20;
+    double value = whole ? (int)(bits % 15) - 7 : (bits - 2047.5) / 2049;
     if (!real) ((char*)data)[i] = bits;
-    else if (size == 4) ((float*)data)[i] = (bits - 2047.5) / 2049;
-    else ((double*)data)[i] = (bits - 2047.5) / 2049;
+    else if (size == 4) ((float*)data)[i] = value;
+    else ((double*)data)[i] = value;
   }
   return data;
 }
@@ -44,6 +47,10 @@ class Dump:
 class Program:
     source: str
     dumps: list[Dump]
+
+
+def nest_of(seed: int) -> Nest:
+    return random_idiom(seed) if seed >= FIRST_IDIOM else random_nest(seed)
 
 
 def function_name(seed: int) -> str:
@@ -78,7 +85,7 @@ def define_function(seed: int, nest: Nest) -> list[str]:
 def call_function(seed: int, nest: Nest, call: int, dumps: list[Dump]) -> list[str]:
     counts = {array.name: math.prod(extents_in_call(array, call)) + 2 * MARGIN for array in nest.arrays}
     places = {array.name: f"{array.name} + {MARGIN}" for array in nest.arrays}
-    if nest.aliased and call == len(nest.sizes[0].low) - 1:
+    if nest.aliased and call == CALLS - 1:
         owner, guest = (array.name for array in nest.aliased)
         shift = random.Random(seed).choice((0, 1, -1, 5, counts[owner] // 2))
         places[guest] = f"{owner} + {MARGIN + shift}"
@@ -88,7 +95,8 @@ def call_function(seed: int, nest: Nest, call: int, dumps: list[Dump]) -> list[s
     arguments = [str(size.low[call]) for size in nest.sizes]
     for array in nest.arrays:
         name, count, size = array.name, counts[array.name], BYTES[array.element]
-        before.append(f"{array.element}* {name} = filled({count}, {size}, {int(array.element in REALS)});")
+        kind = f"{int(array.element in REALS)}, {int(array.whole)}"
+        before.append(f"{array.element}* {name} = filled({count}, {size}, {kind});")
         if has_run_time_extents(array):
             arguments += map(str, extents_in_call(array, call)[1:])
         arguments.append(f"(void*)({places[name]})")
@@ -105,9 +113,9 @@ def make_program(seeds: list[int]) -> Program:
     main: list[str] = []
     dumps: list[Dump] = []
     for seed in seeds:
-        nest = random_nest(seed)
+        nest = nest_of(seed)
         functions += [*define_function(seed, nest), ""]
         main.append(f"state = {seed};")
-        for call in range(len(nest.sizes[0].low)):
+        for call in range(CALLS):
             main += call_function(seed, nest, call, dumps)
     return Program("\n".join([PRELUDE, *functions, "int main(void) {", *indented(main), "}", ""]), dumps)

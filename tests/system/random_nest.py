@@ -10,29 +10,10 @@ import random
 from dataclasses import dataclass, field, replace
 
 from affine import Affine
+from nest_parts import CALLS, INTEGERS, LAYOUTS, REALS, Array, Nest, constant, counter_over, indented
 
-REALS = ("double", "float")
-INTEGERS = ("unsigned", "int", "unsigned long", "short", "unsigned char")
 SIZES_BY_DEPTH = {1: (40, 300), 2: (9, 40), 3: (6, 14), 4: (4, 8)}
 MOST_STATEMENTS = 4
-
-
-@dataclass
-class Array:
-    name: str
-    element: str
-    layout: str  # "fixed" and "variable" are C arrays; "flat" and "pitched" multiply subscripts out.
-    is_output: bool
-    extents: list[list[int]]  # By dimension, then by call. They grow as subscripts are made.
-
-
-@dataclass
-class Nest:
-    index_type: str
-    sizes: list[Affine]  # The function's integer parameters.
-    arrays: list[Array]
-    aliased: tuple[Array, Array] | None  # These overlap in the last call.
-    body: list[str] = field(default_factory=list)  # "$a1" stands for the extent of a's dimension 1.
 
 
 @dataclass(frozen=True)
@@ -55,7 +36,6 @@ class Generator:
         self.seed = seed
         self.random = random.Random(seed)
         self.depth = self.random.choice((1, 2, 2, 2, 3, 3, 4))
-        self.calls = 3
         # Left to chance, most nests would have dependences along every loop.
         self.parallel_level = self.random.choice((0, *range(self.depth))) if self.chance(0.8) else None
         self.statements = 0
@@ -82,9 +62,6 @@ class Generator:
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
 
-    def constant(self, value: int) -> Affine:
-        return Affine.known(str(value), [value] * self.calls)
-
     def size(self, name: str) -> Affine:
         least, most = SIZES_BY_DEPTH[self.depth]
         small = self.random.randint(0, 3) if self.chance(0.4) else self.random.randint(1, most)
@@ -93,14 +70,14 @@ class Generator:
     def array(self, name: str, *, is_output: bool) -> Array:
         rank = min(self.depth, 3) if self.chance(0.6) else self.random.randint(1, min(self.depth, 3))
         element = self.random.choice(REALS if self.chance(0.5) else INTEGERS)
-        layout = self.random.choice(("fixed", "fixed", "variable", "variable", "flat", "pitched"))
-        return Array(name, element, layout, is_output, [[1] * self.calls for _ in range(rank)])
+        layout = self.random.choice(LAYOUTS)
+        return Array(name, element, layout, is_output, [[1] * CALLS for _ in range(rank)])
 
     def bounds(self, scope: Scope) -> tuple[Affine, Affine]:
         """The first value and the one past the last."""
         size = self.random.choice(self.nest.sizes)
-        first = self.constant(self.random.choice((0, 0, 0, 1, 2, -2)))
-        fixed = self.constant(self.random.randint(*SIZES_BY_DEPTH[self.depth]))
+        first = constant(self.random.choice((0, 0, 0, 1, 2, -2)))
+        fixed = constant(self.random.randint(*SIZES_BY_DEPTH[self.depth]))
         ends = (size, size, size, size.plus(-1), fixed, size.over(2).plus(2), size.at_most(fixed))
         end = self.random.choice(ends)
         if not scope.counters or self.chance(0.65):
@@ -125,8 +102,7 @@ class Generator:
         else:
             header = f"{name} = {first}; {name} < {end}; {name} += {step}"
 
-        counter = Affine(name, first.low, tuple(map(max, first.low, end.plus(-1).high)))
-        inner = replace(scope, counters=(*scope.counters, counter))
+        inner = replace(scope, counters=(*scope.counters, counter_over(name, first, end)))
         if len(scope.counters) == self.parallel_level:
             inner = self.kept_parallel(inner)
         return [f"for ({self.nest.index_type} {header}) {{", *indented(self.block(inner, depth - 1)), "}"]
@@ -222,15 +198,7 @@ class Generator:
         return [array for array in self.nest.arrays if array.is_output]
 
     def access(self, scope: Scope, array: Array) -> str:
-        subscripts = self.subscripts(scope, array)
-        for extents, subscript in zip(array.extents, subscripts, strict=True):
-            extents[:] = [max(pair) for pair in zip(extents, subscript.plus(1).high, strict=True)]
-        if array.layout in ("fixed", "variable"):
-            return array.name + "".join(f"[{subscript}]" for subscript in subscripts)
-        text = subscripts[0].text
-        for dimension, subscript in enumerate(subscripts[1:], 1):
-            text = f"({text}) * ${array.name}{dimension} + {subscript}"
-        return f"{array.name}[{text}]"
+        return array.at(self.subscripts(scope, array))
 
     def subscripts(self, scope: Scope, array: Array) -> list[Affine]:
         """Mostly the counters in order, give or take a little, as in real programs."""
@@ -239,7 +207,7 @@ class Generator:
         while len(counters) > rank:
             counters.pop(self.random.randrange(len(counters)))
         while len(counters) < rank:
-            counters.append(self.constant(self.random.randint(0, 2)))
+            counters.append(constant(self.random.randint(0, 2)))
         if self.chance(0.2):
             self.random.shuffle(counters)
         subscripts = [self.disturbed(scope, counter) for counter in counters]
@@ -253,7 +221,7 @@ class Generator:
             return counter.plus(self.random.choice((0, 0, 0, 0, 1, 1, 2)))
         other = self.random.choice(scope.counters)
         mirrored = self.random.choice(self.nest.sizes).plus(-1) - counter
-        return self.random.choice((counter + other, counter.times(2), mirrored, self.constant(1)))
+        return self.random.choice((counter + other, counter.times(2), mirrored, constant(1)))
 
     def operand(self, scope: Scope) -> tuple[str, str]:
         """A value, and its type."""
@@ -298,10 +266,6 @@ def as_integer(text: str, element: str) -> str:
 
 def as_real(text: str, element: str, real: str) -> str:
     return f"({real}){text}" if element in REALS else f"(({real})(signed char){text} / 129)"
-
-
-def indented(lines: list[str]) -> list[str]:
-    return ["  " + line for line in lines]
 
 
 def random_nest(seed: int) -> Nest:
