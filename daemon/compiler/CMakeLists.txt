@@ -8,6 +8,7 @@ add_library(perch_compiler STATIC
   analyse/analyse.cpp
   analyse/chain.cpp
   analyse/extremes.cpp
+  analyse/pivots.cpp
   analyse/private_arrays.cpp
   analyse/reductions.cpp
   analyse/scalars.cpp

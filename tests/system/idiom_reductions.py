@@ -52,7 +52,9 @@ def reduction(sketch: Sketch, *, real: bool) -> list[str]:
             target = f"{name}_so_far"
         elif kept == private and start != target:
             before.append(f"{target} = {start};")
-        update = real_update(sketch, x, y) if real else integer_update(sketch, element, x, y, loops[-1].counter)
+        update = (
+            real_update(sketch, x, y) if real else integer_update(sketch, element, x, y, loops[-1].counter)
+        )
         conditions = ("", "", "", f"if ({x} > 1) ", f"if ({loops[-1].counter} % 3 != 1) ")
         updates.append(sketch.random.choice(conditions) + update.replace("@", target))
     return nested(private, [*before, *nested(loops[len(private) :], updates), *after])

@@ -103,11 +103,16 @@ def stencil(sketch: Sketch) -> list[str]:
     in_place = sketch.chance(0.2)
     sizes = sketch.sizes("nmp"[:rank], 300 if rank == 1 else 1200 if in_place else 5000)
     reach = sketch.random.choice((1, 1, 2)) if rank < 3 else 1
-    loops = [sketch.loop(name, size.plus(-reach), constant(reach)) for name, size in zip("ijk", sizes, strict=False)]
+    loops = [
+        sketch.loop(name, size.plus(-reach), constant(reach))
+        for name, size in zip("ijk", sizes, strict=False)
+    ]
     points = counters(loops)
     a = sketch.array("a", element, rank)
     b = a if in_place else sketch.array("b", element, rank)
-    shifts = [[sketch.random.randint(-reach, reach) for _ in points] for _ in range(sketch.random.randint(2, 5))]
+    shifts = [
+        [sketch.random.randint(-reach, reach) for _ in points] for _ in range(sketch.random.randint(2, 5))
+    ]
     around = [[point.plus(by) for point, by in zip(points, shift, strict=True)] for shift in shifts]
 
     sweeps = nested(loops, [f"{b.at(points)} = {mean(element, [a.at(near) for near in around])};"])
@@ -144,17 +149,39 @@ def chain(sketch: Sketch) -> list[str]:
     arrays = [sketch.array("x", element, rank)]
     lines: list[str] = []
     for name in "abcd"[: sketch.random.randint(2, 4)]:
-        loops = [sketch.loop(c, size.plus(-sketch.chance(0.15))) for c, size in zip("ij", sizes, strict=False)]
+        loops = [
+            sketch.loop(c, size.plus(-sketch.chance(0.15))) for c, size in zip("ij", sizes, strict=False)
+        ]
         points = counters(loops)
-        others = ([*points[:-1], points[-1].plus(1)], points[::-1], [sizes[0].plus(-1) - points[0], *points[1:]])
+        others = (
+            [*points[:-1], points[-1].plus(1)],
+            points[::-1],
+            [sizes[0].plus(-1) - points[0], *points[1:]],
+        )
         terms = [arrays[-1].at(points)]
-        terms.append(sketch.random.choice(arrays).at(points if sketch.chance(0.65) else sketch.random.choice(others)))
+        terms.append(
+            sketch.random.choice(arrays).at(points if sketch.chance(0.65) else sketch.random.choice(others))
+        )
         arrays.append(sketch.array(name, element, rank) if sketch.chance(0.8) else arrays[0])
         lines += nested(loops, [f"{arrays[-1].at(points)} = {mean(element, terms)};"])
     if rank == 2 and sketch.chance(0.3):
         sums = sketch.array("sums", element, 1).at([sketch.random.choice(points)])
         lines += nested(loops, [f"{sums} += {arrays[-1].at(points)};"])
     return lines
+
+
+def pivoting(sketch: Sketch) -> list[str]:
+    """Each step works in place on all points, from a row and a column that are among them."""
+    element = sketch.random.choice(NUMBERS)
+    n, m, steps = sketch.sizes("nmp", 20_000)
+    k, i, j = sketch.loop("k", steps.at_most(constant(12))), sketch.loop("i", n), sketch.loop("j", m)
+    a = sketch.array("a", element, 2)
+    pivot = k.counter.plus(sketch.random.choice((0, 0, 1)))
+    crossing = [a.at([i.counter, pivot]), a.at([pivot, j.counter])]
+    own, terms = a.at(counters([i, j])), sketch.random.sample(crossing, sketch.random.randint(1, 2))
+    value = mean(element, terms)
+    forms = (f"{own} = {mean(element, [own, *terms])};", f"if ({value} < {own}) {own} = {value};")
+    return nested([k, i, j], [sketch.random.choice(forms)])
 
 
 IDIOMS: tuple[Callable[[Sketch], list[str]], ...] = (
@@ -168,11 +195,12 @@ IDIOMS: tuple[Callable[[Sketch], list[str]], ...] = (
     chain,
     integer_reduction,
     contraction,
+    pivoting,
 )
 
 
 def random_idiom(seed: int) -> Nest:
-    """The seed's last digit picks the idiom."""
+    """Successive seeds take the idioms in turn."""
     sketch = Sketch(seed)
     sketch.nest.body = [*IDIOMS[seed % len(IDIOMS)](sketch), "return 0;"]
     return sketch.nest

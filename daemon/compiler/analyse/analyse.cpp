@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/analyse/accumulators.h"
 #include "daemon/compiler/analyse/extremes.h"
+#include "daemon/compiler/analyse/pivots.h"
 #include "daemon/compiler/analyse/private_arrays.h"
 #include "daemon/compiler/analyse/reductions.h"
 #include "daemon/compiler/analyse/scalars.h"
@@ -84,6 +85,8 @@ Dependences analyse(Nest& nest, Site& site, const CompileOptions& options) {
       expand_scalar(nest, array);
   Findings findings = examine(nest, options);
   if (expand_private_arrays(nest, site, findings.by_array))
+    findings = examine(nest, options);
+  if (split_at_pivots(nest, findings.by_array))
     findings = examine(nest, options);
 
   for (const Reduction& reduction : findings.reductions)
