@@ -15,6 +15,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "bench"))
+import suite
+from measure import BenchError, call
+
 ROOT = Path(__file__).resolve().parents[1]
 SIZE_LIMIT = 40_000_000
 CPU_LEVEL = "x86-64-v2"
@@ -25,25 +29,14 @@ GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread))\.so")
 CXX_RUNTIME = re.compile(r"lib(stdc\+\+|gcc_s)\.so")
 
 
-class KitError(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Source:
-    group: str  # "cases", "random" or "timing".
+    group: str  # "cases", "random" or "bench".
     path: Path
 
     @property
     def name(self) -> str:
         return f"{self.group}/{self.path.stem}"
-
-
-def call(*words: str | Path) -> str:
-    done = subprocess.run(words, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode != 0:
-        raise KitError(f"{Path(words[0]).name} failed: {done.stderr.strip()}")
-    return done.stdout
 
 
 def collect_sources(scratch: Path, seed: int, nests: int) -> list[Source]:
@@ -54,7 +47,7 @@ def collect_sources(scratch: Path, seed: int, nests: int) -> list[Source]:
         path = scratch / f"seeds_{first}_to_{first + count - 1}.c"
         path.write_text(call(sys.executable, ROOT / "tests/system/fuzz.py", "--show", str(first), str(count)))
         sources.append(Source("random", path))
-    return sources + [Source("timing", path) for path in sorted((ROOT / "kit/timing").glob("*.c"))]
+    return sources + [Source("bench", path) for path in suite.KERNELS.values()]
 
 
 def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, source: Source) -> None:
@@ -68,9 +61,11 @@ def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, s
     front_end = ["-w", "-fno-math-errno", f"-march={CPU_LEVEL}", "-O2", "-Xclang", "-disable-llvm-passes"]
     if source.group == "random":
         front_end.append("-ffp-contract=off")
+    elif source.group == "bench":
+        front_end += suite.GPU_FLAGS
     target = ["--cpu-level", CPU_LEVEL, *(["--gpu-arch", gpu_arch] if gpu_arch else [])]
-    # What is timed gets a fair rival. What is checked gets a reference that no optimiser has touched.
-    level = "-O3" if source.group == "timing" else "-O0"
+    # A benchmark has large arrays to fill and check. The rest need a reference that no optimiser has touched.
+    level = "-O2" if source.group == "bench" else "-O0"
     link = [
         f"-L{build / 'kit'}",
         "-lperch_kit_loader",
@@ -93,8 +88,8 @@ def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, s
         )
         call(build / "kit/perch-kit-expose", module, exposed)
         call(clang, level, exposed, "-o", program, "-Wl,--no-as-needed", *link)
-    except KitError as error:
-        raise KitError(f"{source.name}: {error}") from None
+    except BenchError as error:
+        raise BenchError(f"{source.name}: {error}") from None
 
 
 def describe(source: Source, has_libdevice: bool) -> dict[str, object]:
@@ -115,6 +110,11 @@ def describe(source: Source, has_libdevice: bool) -> dict[str, object]:
     }
 
 
+def describe_benchmark(source: Source) -> dict[str, object]:
+    rivals = [rival for rival in ("by_hand", "cublas") if source.path.stem in suite.rivals_from(rival)]
+    return {"name": source.name, "rivals": rivals}
+
+
 def bundle_libraries(build: Path, kit: Path) -> None:
     """The C++ runtime goes apart, as it needs a newer glibc than the rest; the runner may leave it out."""
     (kit / "lib/cxx").mkdir(parents=True)
@@ -128,8 +128,12 @@ def make_kit(options: argparse.Namespace, kit: Path, scratch: Path) -> str:
     sources = collect_sources(scratch, options.seed, options.random_nests)
     if options.only:
         sources = [s for s in sources if any(fnmatch.fnmatch(s.name, pattern) for pattern in options.only)]
+    if not suite.find_libdevice(options.build):
+        for source in [s for s in sources if s.group == "bench" and suite.needs_libdevice(s.path.stem)]:
+            print(f"There is no libdevice, so {source.name} is left out.")
+            sources.remove(source)
     if not sources:
-        raise KitError(f"no program matches {' or '.join(options.only)}")
+        raise BenchError(f"no program matches {' or '.join(options.only)}")
 
     kit.mkdir()
     build_one = partial(build_program, options.build, kit, scratch, options.gpu_arch)
@@ -137,7 +141,9 @@ def make_kit(options: argparse.Namespace, kit: Path, scratch: Path) -> str:
         for count, _ in enumerate(pool.map(build_one, sources), 1):
             print(f"[{count}/{len(sources)}] {sources[count - 1].name}", flush=True)
     bundle_libraries(options.build, kit)
-    for script in (ROOT / "kit/runner").glob("*.py"):
+    suite.build_gpu_rivals(kit / "lib")
+    compilers = list(suite.build_hand_written(options.build, kit / "lib"))
+    for script in [*(ROOT / "kit/runner").glob("*.py"), ROOT / "bench/measure.py"]:
         shutil.copy(script, kit)
     has_libdevice = not re.search(
         r"^libdevice +none$", call(options.build / "bin/perch", "status"), re.MULTILINE
@@ -146,13 +152,15 @@ def make_kit(options: argparse.Namespace, kit: Path, scratch: Path) -> str:
     manifest = {
         "perch": version,
         "cpu_level": CPU_LEVEL,
-        "programs": [describe(source, has_libdevice) for source in sources],
+        "programs": [describe(source, has_libdevice) for source in sources if source.group != "bench"],
+        "benchmarks": [describe_benchmark(source) for source in sources if source.group == "bench"],
+        "compilers": compilers,
     }
     (kit / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
 
     size = sum(path.stat().st_size for path in kit.rglob("*") if path.is_file())
     if size > SIZE_LIMIT:
-        raise KitError(f"the kit takes {size / 1e6:.1f} MB, over the limit of {SIZE_LIMIT / 1e6:.0f} MB")
+        raise BenchError(f"the kit takes {size / 1e6:.1f} MB, over the limit of {SIZE_LIMIT / 1e6:.0f} MB")
     return f"{len(sources)} programs, {size / 1e6:.1f} MB"
 
 
@@ -185,7 +193,7 @@ def main() -> int:
             summary = make_kit(options, scratch / "kit", scratch)
             shutil.rmtree(output, ignore_errors=True)
             shutil.move(scratch / "kit", output)
-        except (KitError, OSError) as error:
+        except (BenchError, OSError) as error:
             print(f"gpu-kit: {error}", file=sys.stderr)
             return 1
         finally:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs each program of this kit as it was written and on the GPU, and compares and times the two."""
+"""Checks this kit's programs on the GPU, and times its benchmarks beside hand-written CUDA and cuBLAS."""
 
 from __future__ import annotations
 
@@ -9,15 +9,21 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from device import Device, NoDeviceError, find_device
+from benchmarks import Rivals, Timing, cublas_candidates, find_rivals, time_benchmark
+from device import Device, Driver, NoDeviceError, copy_bandwidth, find_device
 from program import Result, Setting, check_program
+from targets import find_targets, print_targets, print_times
 
 KIT = Path(__file__).resolve().parent
-ROW = "{:38}{:8}{:>9}{:>9}{:>13}{:>10}{:>10}  {}"
+ROW = "{:38}{:8}{:>9}{:>9}  {}"
 
 
 def working_environment(driver: str) -> dict[str, str]:
@@ -34,43 +40,66 @@ def working_environment(driver: str) -> dict[str, str]:
     sys.exit(f"libperch does not load here: {done.stderr.strip().splitlines()[-1]}")
 
 
-def print_heading(device: Device) -> None:
+def check_programs(programs: list[dict[str, Any]], setting: Setting, device: Device) -> list[Result]:
+    print(ROW.format("program", "verdict", "GPU runs", "launches", "").rstrip())
+    results = []
+    # Nearly all of a program's time is the driver's start.
+    with ThreadPoolExecutor(1 if device.is_exclusive else min(4, os.cpu_count() or 1)) as pool:
+        for result in pool.map(partial(check_program, setting=setting), programs):
+            note = result.detail or ", ".join(f"{why}: {count}" for why, count in result.fallbacks.items())
+            print(
+                ROW.format(result.name, result.verdict, result.gpu_runs, result.launches, note).rstrip(),
+                flush=True,
+            )
+            results.append(result)
+    return results
+
+
+def time_benchmarks(
+    benchmarks: list[dict[str, Any]], setting: Setting, driver: Driver, rivals: Rivals
+) -> tuple[list[Timing], dict[str, object]]:
+    """Returns the times, and the rest of what the JSON file says about them."""
+    bandwidth = None
+    try:
+        bandwidth = copy_bandwidth(driver, 1 << (16 if setting.simulated else 29))
+    except NoDeviceError as error:
+        rivals.notes.append(f"the copy bandwidth was not measured: {error}")
+    timings = []
+    for benchmark in benchmarks:
+        timings.append(time_benchmark(benchmark, setting, rivals))
+        print(
+            ROW.format(timings[-1].name, timings[-1].verdict, "", "", timings[-1].detail).rstrip(), flush=True
+        )
+
+    subject = "the simulator's interpreter at tiny sizes, NOT GPU TIMES" if setting.simulated else "the GPU"
+    print(f"\nMilliseconds of {subject}: kernels alone (and with transfers).")
+    print(f"Hand-written kernels: {rivals.compiler or 'none'}. cuBLAS: {rivals.cublas or 'none'}.", end=" ")
     print(
-        f"{device.name}: compute capability {device.compute_capability},"
-        f" CUDA {device.cuda_version}, driver {device.driver_version}"
+        f"Copy bandwidth: {f'{bandwidth / 1e9:.0f} GB/s' if bandwidth else 'unknown'}.",
+        *rivals.notes,
+        "",
+        sep="\n",
     )
-    if device.simulated:
-        print("This is the simulator, not a GPU: answers and routes are checked, and nothing is timed.")
-    else:
-        print("GPU times include transfers. Those marked * are of a whole process, with the driver's start.")
-    print(
-        ROW.format(
-            "program", "verdict", "GPU runs", "launches", "original ms", "GPU ms", "speed-up", ""
-        ).rstrip()
+    print_times(timings, bandwidth)
+    print()
+    targets = find_targets(timings, bandwidth, setting.simulated)
+    print_targets(targets)
+    return timings, {
+        "times_are_of": subject,
+        "copy_bytes_per_second": bandwidth,
+        "rivals": asdict(rivals),
+        "targets": [asdict(target) for target in targets],
+    }
+
+
+def summarise(results: list[Result], timings: list[Timing]) -> tuple[bool, str]:
+    verdicts = Counter([result.verdict for result in results] + [timing.verdict for timing in timings])
+    count = len(results) + len(timings)
+    passed = verdicts["ok"] == count
+    text = f"{verdicts['ok']} of {count} hold; "
+    text += (
+        f"{verdicts['WRONG']} wrong, {verdicts['missed']} missed their route, {verdicts['skipped']} skipped"
     )
-
-
-def print_row(result: Result) -> None:
-    times = ["-", "-", "-"]
-    if result.original_seconds and result.gpu_seconds:
-        mark = "*" if result.timed == "process" else ""
-        times[:2] = [
-            f"{seconds * 1000:.2f}{mark}" for seconds in (result.original_seconds, result.gpu_seconds)
-        ]
-        if result.timed == "call":
-            times[2] = f"{result.original_seconds / result.gpu_seconds:.2f}"
-    note = result.detail or ", ".join(f"{reason}: {count}" for reason, count in result.fallbacks.items())
-    print(
-        ROW.format(result.name, result.verdict, result.gpu_runs, result.launches, *times, note).rstrip(),
-        flush=True,
-    )
-
-
-def summarise(results: list[Result]) -> tuple[bool, str]:
-    verdicts = Counter(result.verdict for result in results)
-    passed = verdicts["ok"] == len(results)
-    text = f"{verdicts['ok']} of {len(results)} hold; "
-    text += f"{verdicts['WRONG']} wrong, {verdicts['missed']} missed their route"
     random = [result for result in results if result.name.startswith("random/")]
     if random:
         # No one random nest must be offloaded, but a batch that mostly is not proves little.
@@ -81,44 +110,69 @@ def summarise(results: list[Result]) -> tuple[bool, str]:
     return passed, text
 
 
-def main() -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("patterns", nargs="*", metavar="PATTERN", help="such as 'timing/*'; default: all")
+    parser.add_argument("patterns", nargs="*", metavar="PATTERN", help="such as 'bench/*'; default: all")
     parser.add_argument(
         "--json", type=Path, default=Path("gpu-kit.json"), metavar="FILE", help="default: %(default)s"
     )
     parser.add_argument(
         "--driver", type=Path, metavar="PATH", help="a library to use in place of libcuda.so.1"
     )
-    parser.add_argument("--timeout", type=float, default=300, help="seconds for one run")
+    parser.add_argument(
+        "--cublas", type=Path, metavar="PATH", help="default: the first that is found and works"
+    )
+    parser.add_argument("--timeout", type=float, default=60, help="seconds for one run")
+    parser.add_argument("--budget", type=float, default=570, help="seconds in all; what is left is skipped")
+    return parser
+
+
+def main() -> int:
+    parser = make_parser()
     options = parser.parse_args()
+    deadline = time.monotonic() + options.budget
     manifest = json.loads((KIT / "kit.json").read_text())
     patterns = options.patterns or ["*"]
-    programs = [p for p in manifest["programs"] if any(fnmatch.fnmatch(p["name"], each) for each in patterns)]
-    if not programs:
+    programs, benchmarks = (
+        [entry for entry in manifest[kind] if any(fnmatch.fnmatch(entry["name"], each) for each in patterns)]
+        for kind in ("programs", "benchmarks")
+    )
+    if not programs and not benchmarks:
         parser.error(f"no program matches {' or '.join(patterns)}")
     if not os.access(options.json.parent, os.W_OK):
         parser.error(f"cannot write {options.json}; choose a file with --json")
 
-    driver = str(options.driver.resolve()) if options.driver else "libcuda.so.1"
+    library = str(options.driver.resolve()) if options.driver else "libcuda.so.1"
     try:
+        driver = Driver(library)
         device = find_device(driver)
     except NoDeviceError as error:
         sys.exit(str(error))
-    setting = Setting(KIT, working_environment(driver), device.simulated, options.timeout)
+    setting = Setting(KIT, working_environment(library), device.simulated, options.timeout, deadline)
 
-    print_heading(device)
-    results = []
-    for program in programs:
-        results.append(check_program(program, setting))
-        print_row(results[-1])
-    passed, summary = summarise(results)
+    print(
+        f"{device.name}: compute capability {device.compute_capability},"
+        f" CUDA {device.cuda_version}, driver {device.driver_version}"
+    )
+    if device.simulated:
+        print("This is the simulator, not a GPU: answers and routes are checked, and its times mean nothing.")
+    results = check_programs(programs, setting, device)
+    timings: list[Timing] = []
+    figures: dict[str, object] = {}
+    if benchmarks:
+        usual = [] if device.simulated else cublas_candidates()
+        cublas = [str(options.cublas.resolve())] if options.cublas else usual
+        rivals = find_rivals(benchmarks, setting, manifest["compilers"], cublas)
+        timings, figures = time_benchmarks(benchmarks, setting, driver, rivals)
+    passed, summary = summarise(results, timings)
     document = {
         "perch": manifest["perch"],
         "cpu_level": manifest["cpu_level"],
         "device": asdict(device),
         "passed": passed,
         "programs": [asdict(result) for result in results],
+        "benchmarks": [asdict(timing) for timing in timings],
+        **figures,
     }
     options.json.write_text(json.dumps(document, indent=1) + "\n")
     print(f"{'PASSED' if passed else 'FAILED'} on {device.name}: {summary}. Wrote {options.json}.")

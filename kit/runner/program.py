@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 WARP = 32
-SIMULATED_SIZE = "48"  # For the timing programs, whose usual sizes would take the simulator hours.
 
 # Other fallbacks follow from a call's arguments. These mean that the driver refused something of Perch's.
 DEVICE_FAULTS = {
@@ -33,53 +32,62 @@ class Setting:
     environment: dict[str, str]
     simulated: bool
     timeout: float
+    deadline: float  # For the whole kit, on time.monotonic's clock.
+
+    def is_out_of_time(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def patience(self) -> float:
+        return max(0, min(self.timeout, self.deadline - time.monotonic()))
+
+    def offloading(self, name: str, folder: Path) -> dict[str, str]:
+        """The variables that put a program on the GPU, and leave FOLDER/report.json."""
+        return {
+            "PERCH_KIT_ARTIFACT": f"{self.kit / name}.artifact",
+            "PERCH_REPORT": str(folder / "report.json"),
+            "PERCH_CACHE_DIR": str(folder / "cache"),
+            "PERCH_FORCE": "1",
+            "PERCH_DEVICE": "cuda",
+        }
 
 
 @dataclass
 class Result:
     name: str
-    verdict: str = "ok"  # Or "WRONG" for a wrong answer, or "missed" for the wrong route.
+    verdict: str = "ok"  # Or "WRONG" for a wrong answer, "missed" for the wrong route, or "skipped".
     detail: str = ""
     functions: int = 0
     functions_in_parallel: int = 0
     gpu_runs: int = 0
     launches: int = 0
     fallbacks: dict[str, int] = field(default_factory=dict)
-    timed: str | None = None  # "call" or "process". None on the simulator, whose times mean nothing.
-    original_seconds: float | None = None
-    gpu_seconds: float | None = None
 
 
 @dataclass
 class Execution:
     stdout: bytes = b""
     fault: str = ""
-    process_seconds: float = 0
-    call_seconds: list[float] = field(default_factory=list)
 
 
 def execute(name: str, setting: Setting, variables: dict[str, str]) -> Execution:
-    arguments = [SIMULATED_SIZE] if setting.simulated and name.startswith("timing/") else []
-    start = time.perf_counter()
+    patience = setting.patience()
     try:
         done = subprocess.run(
-            [str(setting.kit / name), *arguments],
+            [str(setting.kit / name)],
             env={**setting.environment, **variables},
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=setting.timeout,
+            timeout=patience,
             check=False,
         )
     except subprocess.TimeoutExpired:
-        return Execution(fault=f"no answer in {setting.timeout:g} s")
+        return Execution(fault=f"no answer in {patience:.0f} s")
     except OSError as error:
         return Execution(fault=f"cannot start: {error.strerror}")
-    seconds = time.perf_counter() - start
     errors = done.stderr.decode(errors="replace")
     if done.returncode != 0:
         return Execution(fault=f"exit status {done.returncode}: {' '.join(errors.split())[-200:]}")
-    calls = [float(text) for text in re.findall(r"^call seconds (\S+)$", errors, re.MULTILINE)]
-    return Execution(done.stdout, "", seconds, calls)
+    return Execution(done.stdout)
 
 
 def wrong_answer(original: Execution, offloaded: Execution) -> str:
@@ -103,7 +111,7 @@ def missed_route(expect: str, regions: list[dict[str, Any]], result: Result) -> 
         return "; ".join(["no parallel launch", *result.fallbacks])
     for counter, most in re.findall(r"max ([a-z ]+) (\d+)", expect):
         if counter == "fallbacks":
-            total = sum(region["runs"]["original"] for region in regions)
+            total = sum(sum(region["runs"].values()) - region["runs"]["cuda"] for region in regions)
         else:
             total = sum(region[counter.replace(" ", "_")] for region in regions)
         if total > int(most):
@@ -111,32 +119,22 @@ def missed_route(expect: str, regions: list[dict[str, Any]], result: Result) -> 
     for reason in re.findall(r'fallback "(.*?)"', expect):
         if reason not in result.fallbacks:
             return f'no fallback for "{reason}"'
-    if result.timed == "call" and result.fallbacks:
-        return "a timed call fell back"
     return ""
-
-
-def record_times(result: Result, original: Execution, offloaded: Execution) -> None:
-    if len(original.call_seconds) > 1 and len(offloaded.call_seconds) > 1:
-        result.timed = "call"
-        # The first call starts the driver.
-        result.original_seconds = min(original.call_seconds[1:])
-        result.gpu_seconds = min(offloaded.call_seconds[1:])
-    else:
-        result.timed = "process"
-        result.original_seconds, result.gpu_seconds = original.process_seconds, offloaded.process_seconds
 
 
 def check_program(program: dict[str, Any], setting: Setting) -> Result:
     name, functions = program["name"], program["functions"]
     result = Result(name, functions=len(functions))
+    if setting.is_out_of_time():
+        return Result(name, "skipped", "out of time")
     original = execute(name, setting, {})
     with tempfile.TemporaryDirectory() as folder:
+        offloaded = execute(name, setting, setting.offloading(name, Path(folder)))
         path = Path(folder, "report.json")
-        variables = {"PERCH_KIT_ARTIFACT": f"{setting.kit / name}.artifact", "PERCH_REPORT": str(path)}
-        offloaded = execute(name, setting, {"PERCH_FORCE": "1", "PERCH_DEVICE": "cuda", **variables})
         report = json.loads(path.read_text()) if path.exists() else {"regions": []}
     result.detail = wrong_answer(original, offloaded)
+    if result.detail and setting.is_out_of_time():
+        return Result(name, "skipped", "out of time")
     if result.detail:
         result.verdict = "WRONG"
         return result
@@ -148,8 +146,6 @@ def check_program(program: dict[str, Any], setting: Setting) -> Result:
     result.gpu_runs = sum(region["runs"]["cuda"] for region in regions)
     result.launches = sum(region["launches"] for region in regions)
     result.fallbacks = dict(sum((Counter(region["fallbacks"]) for region in regions), Counter()))
-    if not setting.simulated and result.gpu_runs:
-        record_times(result, original, offloaded)
     result.detail = missed_route(program["expect"], regions, result)
     if result.detail:
         result.verdict = "missed"

@@ -9,7 +9,14 @@ import sys
 import pytest
 from conftest import make_workspace
 
-PROGRAMS = ["cases/globals", "cases/huge_grid", "cases/overlap", "random/*", "timing/matrix_product"]
+PROGRAMS = [
+    "cases/globals",
+    "cases/huge_grid",
+    "cases/overlap",
+    "random/*",
+    "bench/axpy",
+    "bench/matmul_float",
+]
 
 
 @pytest.fixture(scope="module")
@@ -36,20 +43,60 @@ def check(space, kit, *words, driver="sim/libcuda.so.1"):
 
 
 def verdicts(space):
-    return {program["name"]: program["verdict"] for program in space.report("gpu-kit.json")["programs"]}
+    results = space.report("gpu-kit.json")
+    return {each["name"]: each["verdict"] for each in results["programs"] + results["benchmarks"]}
 
 
-def test_kit_passes_and_gives_no_simulator_times(alone, kit):
-    run = check(alone, kit)
+def test_kit_passes_and_claims_no_target_on_the_simulator(alone, kit):
+    blas = alone.folder / "blas.so"
+    source = alone.root / "tests/system/programs/column_blas.c"
+    assert (
+        alone.command(
+            "clang-22", "-shared", "-fPIC", source, alone.build / "sim/libcuda.so.1", "-o", blas
+        ).returncode
+        == 0
+    )
+    run = check(alone, kit, "--cublas", blas)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "simulator, not a GPU" in run.stdout
     results = alone.report("gpu-kit.json")
     assert results["passed"]
     assert results["device"]["simulated"]
-    assert len(results["programs"]) == len(PROGRAMS)
-    for program in results["programs"]:
-        assert program["launches"] > 0
-        assert (program["original_seconds"], program["gpu_seconds"]) == (None, None)
+    assert "NOT GPU TIMES" in run.stdout and "NOT GPU TIMES" in results["times_are_of"]
+    assert len(verdicts(alone)) == len(PROGRAMS)
+    assert all(program["launches"] > 0 for program in results["programs"])
+
+    axpy, product = results["benchmarks"]
+    assert axpy["least_bytes"] == 3 * 4 * axpy["sizes"][0]
+
+    def over(each, rival):
+        return each[rival]["kernel_seconds"] / each["perch"]["kernel_seconds"]
+
+    assert [target["ratio"] for target in results["targets"]] == pytest.approx(
+        [
+            (over(axpy, "by_hand") * over(product, "by_hand")) ** 0.5,
+            axpy["least_bytes"] / axpy["perch"]["kernel_seconds"] / results["copy_bytes_per_second"],
+            over(product, "cublas"),
+        ]
+    )
+    assert [target["met"] for target in results["targets"]] == [None] * 3
+
+
+def test_rivals_that_do_not_work_are_passed_over(alone, kit):
+    manifest = json.loads((kit / "kit.json").read_text())
+    (kit / "kit.json").write_text(json.dumps({**manifest, "compilers": ["future", "clang"]}))
+    (kit / "lib/by_hand.future.ptx").write_text(".version 99.0\n")
+    run = check(alone, kit, "bench/matmul_float", "--cublas", "missing.so")
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "missing.so does not work" in run.stdout
+    results = alone.report("gpu-kit.json")
+    assert results["rivals"]["compiler"] == "clang"
+    assert [target["ratio"] is None for target in results["targets"]] == [False, True, True]
+
+
+def test_what_there_is_no_time_for_is_skipped(alone, kit):
+    assert check(alone, kit, "--budget", "0").returncode == 1
+    assert set(verdicts(alone).values()) == {"skipped"}
 
 
 def test_kit_needs_only_glibc(alone, kit):
@@ -62,18 +109,25 @@ def test_kit_needs_only_glibc(alone, kit):
     assert outside <= {"libc.so.6", "libm.so.6"}
 
 
-def test_wrong_answer_fails(alone, kit):
-    source = (alone.root / "kit/timing/matrix_product.c").read_text()
-    assert "+= a" in source
-    wrong = alone.write("wrong.c", source.replace("+= a", "-= a"))
-    module = alone.module(wrong, ["-O0", f"-I{alone.root}/kit/timing"])
-    perch, artifact = alone.build / "bin/perch", kit / "timing/matrix_product.artifact"
+@pytest.mark.parametrize(
+    ("name", "source", "right", "wrong", "message"),
+    [
+        ("bench/axpy", "bench/kernels/axpy.c", "] += 3", "] -= 3", "wrong answer"),
+        ("cases/overlap", "tests/system/cases/overlap.c", "/ 2", "/ 3", "the output differs"),
+    ],
+)
+def test_wrong_answer_fails(alone, kit, name, source, right, wrong, message):
+    source = alone.root / source
+    assert right in source.read_text()
+    changed = alone.write("wrong.c", source.read_text().replace(right, wrong, 1))
+    module = alone.module(changed, ["-O0", f"-I{source.parent}"])
+    perch, artifact = alone.build / "bin/perch", kit / f"{name}.artifact"
     compiled = alone.command(perch, "compile", "--force", "--emit", "artifact", "-o", artifact, module)
     alone.command(perch, "stop")
     assert compiled.returncode == 0
-    run = check(alone, kit, "timing/*")
-    assert (run.returncode, verdicts(alone)) == (1, {"timing/matrix_product": "WRONG"})
-    assert "the output differs" in run.stdout
+    run = check(alone, kit, name)
+    assert (run.returncode, verdicts(alone)) == (1, {name: "WRONG"})
+    assert message in run.stdout
 
 
 def test_wrong_route_fails(alone, kit):

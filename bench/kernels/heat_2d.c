@@ -1,0 +1,37 @@
+// Diffusion on a square: each point becomes the mean of itself and its four neighbours, twice in a step.
+#include "harness.h"
+
+void kernel(int n, int steps, float a[n][n], float b[n][n]) {
+  for (int step = 0; step < steps; step++) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < n - 1; j++)
+        b[i][j] = (a[i][j] + a[i - 1][j] + a[i + 1][j] + a[i][j - 1] + a[i][j + 1]) * 0.2F;
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < n - 1; j++)
+        a[i][j] = (b[i][j] + b[i - 1][j] + b[i + 1][j] + b[i][j - 1] + b[i][j + 1]) * 0.2F;
+  }
+}
+
+static long n, steps;
+static Array *a, *b;
+
+static double expected(long index) {
+  return at(a, index) * pow((1 + 4 * cos(wave_number(n, steps))) / 5, 2 * (double)steps);
+}
+
+int main(int argc, char** argv) {
+  start(argc, argv,
+        (Benchmark){.simulator = {96, 4},
+                    .cpu = {2000, 30},
+                    .gpu = {8192, 20},
+                    .tolerance = 1e-4,
+                    .is_memory_bound = true});
+  n = run.sizes[0];
+  steps = run.sizes[1];
+  a = standing_wave(updated(f32, n * n), n, steps);
+  b = standing_wave(updated(f32, n * n), n, steps);
+  run.sweeps = (double)steps;
+  while (next_call())
+    CHOSEN(kernel)((int)n, (int)steps, a->data, b->data);
+  return finish(a, expected);
+}
