@@ -83,8 +83,9 @@ void DeviceMemory::release_all() {
 
 Buffer* DeviceMemory::nearest(uint64_t address) const {
   if (address < first_address) {
-    auto above = managed.upper_bound(address);
-    return above != managed.begin() && (--above)->second->holds(address, 0) ? above->second.get() : nullptr;
+    const auto above = managed.upper_bound(address);
+    Buffer* below = above == managed.begin() ? nullptr : std::prev(above)->second.get();
+    return below && below->holds(address, 0) ? below : nullptr;
   }
   const auto found = slots.find(address >> slot_shift);
   return found == slots.end() ? nullptr : found->second.get();

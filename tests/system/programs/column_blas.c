@@ -62,6 +62,7 @@ int cublasSetPointerMode_v2(void* handle, int mode) {
 }
 
 int cublasSaxpy_v2(void* handle, int n, const float* alpha, const float* x, int incx, float* y, int incy) {
+  (void)handle;
   const Matrix from = {x, incx, 0}, to = {y, incy, 0};
   for (long i = 0; i < n; i++)
     put(single, to, i, 0, *alpha * get(single, from, i, 0) + get(single, to, i, 0));
@@ -77,12 +78,14 @@ int cublasDdot_v2(void* handle, int n, const double* x, int incx, const double* 
 
 int cublasDgemv_v2(void* handle, int trans, int m, int n, const double* alpha, const double* a, int lda,
                    const double* x, int incx, const double* beta, double* y, int incy) {
+  (void)handle;
   return multiply(twice, full, trans ? n : m, 1, trans ? m : n, *alpha, matrix(a, trans, lda),
                   (Matrix){x, incx, 0}, *beta, (Matrix){y, incy, 0});
 }
 
 int cublasDgeam(void* handle, int transa, int transb, int m, int n, const double* alpha, const double* a,
                 int lda, const double* beta, const double* b, int ldb, double* c, int ldc) {
+  (void)handle;
   for (long j = 0; j < n; j++)
     for (long i = 0; i < m; i++) {
       const double added = *beta == 0 ? 0 : *beta * get(twice, matrix(b, transb, ldb), i, j);
@@ -93,6 +96,7 @@ int cublasDgeam(void* handle, int transa, int transb, int m, int n, const double
 
 int cublasDsyrk_v2(void* handle, int uplo, int trans, int n, int k, const double* alpha, const double* a,
                    int lda, const double* beta, double* c, int ldc) {
+  (void)handle;
   return multiply(twice, uplo, n, n, k, *alpha, matrix(a, trans, lda), matrix(a, !trans, lda), *beta,
                   matrix(c, 0, ldc));
 }
@@ -100,12 +104,14 @@ int cublasDsyrk_v2(void* handle, int uplo, int trans, int n, int k, const double
 int cublasDgemm_v2(void* handle, int transa, int transb, int m, int n, int k, const double* alpha,
                    const double* a, int lda, const double* b, int ldb, const double* beta, double* c,
                    int ldc) {
+  (void)handle;
   return multiply(twice, full, m, n, k, *alpha, matrix(a, transa, lda), matrix(b, transb, ldb), *beta,
                   matrix(c, 0, ldc));
 }
 
 int cublasSgemm_v2(void* handle, int transa, int transb, int m, int n, int k, const float* alpha,
                    const float* a, int lda, const float* b, int ldb, const float* beta, float* c, int ldc) {
+  (void)handle;
   return multiply(single, full, m, n, k, *alpha, matrix(a, transa, lda), matrix(b, transb, ldb), *beta,
                   matrix(c, 0, ldc));
 }
