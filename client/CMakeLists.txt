@@ -2,13 +2,16 @@ add_subdirectory(courier)
 
 # All but the C API, so that tests can reach inside.
 add_library(perch_client_core STATIC
+  cpu/crew.cpp cpu/deal.cpp cpu/habits.cpp cpu/quota.cpp cpu/scratch.cpp cpu/team.cpp cpu/workers.cpp
   cuda/device.cpp cuda/driver.cpp cuda/gate.cpp cuda/program.cpp cuda/session.cpp
   cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp
   runtime/device_copy.cpp runtime/kept.cpp runtime/mirror.cpp runtime/residence.cpp runtime/residency.cpp
   runtime/upload.cpp runtime/whereabouts.cpp
   fetch/fetch.cpp fetch/instance.cpp fetch/library.cpp fetch/memo.cpp
+  route/dispatch.cpp route/experience.cpp route/machine.cpp route/model.cpp route/rates_file.cpp route/stopwatch.cpp
+  runtime/cpu_call.cpp runtime/gpu_call.cpp runtime/shadow.cpp runtime/small_calls.cpp
   guest/log.cpp guest/process.cpp guest/sync.cpp
-  runtime/copy.cpp runtime/guard.cpp runtime/layout.cpp runtime/offload.cpp runtime/profit.cpp
+  runtime/copy.cpp runtime/guard.cpp runtime/layout.cpp runtime/offload.cpp
   runtime/region.cpp runtime/shape.cpp runtime/table.cpp runtime/verify.cpp)
 target_link_libraries(perch_client_core
   PUBLIC perch_cache perch_courier_link perch_proto perch_support ${CMAKE_DL_LIBS} Threads::Threads)
@@ -20,8 +23,8 @@ if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
 endif()
 
 add_library(perch_client SHARED
-  api/client.cpp api/error.cpp api/json.cpp api/memory.cpp
-  api/module.cpp api/perch.cpp api/report.cpp api/settings.cpp)
+  api/client.cpp api/error.cpp api/json.cpp api/memory.cpp api/module.cpp api/perch.cpp api/report.cpp
+  api/report_routes.cpp api/settings.cpp)
 target_include_directories(perch_client PUBLIC include)
 target_compile_definitions(perch_client PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_client PRIVATE perch_client_core)
@@ -30,3 +33,12 @@ set_target_properties(perch_client PROPERTIES
 # Its threads, its exit handlers and the functions that it handed out all outlive a dlclose.
 target_link_options(perch_client PRIVATE
   LINKER:-z,nodelete LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# libperch loads this, and through it oneTBB, when a call first needs threads. A sanitizer that cannot see into
+# oneTBB would take each task's hand-over for a race.
+find_package(TBB REQUIRED)
+add_library(perch_threads MODULE cpu/tbb.cpp)
+target_link_libraries(perch_threads PRIVATE TBB::tbb)
+target_compile_options(perch_threads PRIVATE -fno-sanitize=all)
+set_target_properties(perch_threads PROPERTIES OUTPUT_NAME perch-threads)
+add_dependencies(perch_client perch_threads)

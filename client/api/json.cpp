@@ -48,6 +48,12 @@ void JsonWriter::text(std::string_view key, std::string_view value) {
   literal(key, quote(value));
 }
 
+void JsonWriter::fine_milliseconds(std::string_view key, std::chrono::nanoseconds time) {
+  constexpr std::int64_t million = 1'000'000;
+  literal(key, std::to_string(time.count() / million) + "." +
+                   std::to_string(million + time.count() % million).substr(1));
+}
+
 void JsonWriter::milliseconds(std::string_view key, std::chrono::microseconds time) {
   // In integers, so that the host's locale has no say in the decimal point.
   const auto count = static_cast<std::uint64_t>(time.count());

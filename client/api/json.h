@@ -16,6 +16,7 @@ public:
   void text(std::string_view key, std::string_view value);
   void number(std::string_view key, std::uint64_t value) { literal(key, std::to_string(value)); }
   void milliseconds(std::string_view key, std::chrono::microseconds time);
+  void fine_milliseconds(std::string_view key, std::chrono::nanoseconds time);
 
   void numbers(std::string_view key, const auto& values) {
     std::string list;

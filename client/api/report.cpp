@@ -1,6 +1,7 @@
 #include "client/api/report.h"
 
 #include "client/api/json.h"
+#include "client/api/report_routes.h"
 
 namespace perch {
 namespace {
@@ -40,24 +41,6 @@ void describe_module(JsonWriter& json, const Snapshot& snapshot) {
   json.milliseconds("fetch_ms", resolution->fetch_time);
   json.milliseconds("compile_ms", resolution->compile_time);
   json.milliseconds("load_ms", resolution->load_time);
-}
-
-void describe_routes(JsonWriter& json, const abi::Region& region, const Tally& tally) {
-  std::array<std::uint64_t, fallback_names.size()> counts{};
-  std::uint64_t original = 0;
-  for (std::size_t i = 0; i < counts.size(); ++i)
-    original += counts[i] = region.fallbacks[i];
-  json.object("runs", [&] {
-    json.number("cuda", tally.runs);
-    json.number("opencl", 0);
-    json.number("cpu", 0);
-    json.number("original", original);
-  });
-  json.object("fallbacks", [&] {
-    for (std::size_t i = 0; i < counts.size(); ++i)
-      if (counts[i] > 0)
-        json.number(fallback_names[i], counts[i]);
-  });
 }
 
 void describe_launches(JsonWriter& json, const RegionInfo& info, const Tally& tally) {
@@ -110,7 +93,7 @@ void describe_region(JsonWriter& json, const Module& module, const abi::Region& 
   json.text("module", module.name);
   json.text("file", region.info.location.file);
   json.number("line", region.info.location.line);
-  describe_routes(json, region, history.tally);
+  describe_routes(json, region, history.tally.runs);
   describe_launches(json, region.info, history.tally);
   const cuda::Program& program = region.program;
   if (program.load.state == cuda::Preparation::ready)
@@ -151,7 +134,8 @@ std::string report_on(std::span<const std::shared_ptr<Module>> modules) {
       for (const Snapshot& snapshot : snapshots)
         if (snapshot.resolution && snapshot.resolution->instance)
           for (const abi::Region& region : snapshot.resolution->instance->regions)
-            json.object({}, [&] { describe_region(json, snapshot.module, region); });
+            if (!region.info.kernels.empty() || region.policy.device != DeviceChoice::cuda)
+              json.object({}, [&] { describe_region(json, snapshot.module, region); });
     });
   });
   return std::move(json).finish();

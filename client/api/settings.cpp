@@ -77,6 +77,13 @@ Result<> set_schedule(Settings& settings, const std::string& path) {
   return read_schedules(path).map([&](std::string bytes) { settings.compile.schedules = std::move(bytes); });
 }
 
+Result<> set_count(std::uint32_t& setting, const std::string& value) {
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), setting);
+  if (error != std::errc() || end != value.data() + value.size() || setting == 0)
+    return failure("'" + value + "' is not a positive whole number");
+  return {};
+}
+
 struct Option {
   const char* name;
   const char* variable;
@@ -110,6 +117,9 @@ constexpr Option known_options[] = {
      [](Settings& s, Text v) { return set_size(s.policy.memory.pinned, v); }},
     {"time-kernels", "PERCH_TIME_KERNELS",
      [](Settings& s, Text v) { return set_switch(s.policy.time_kernels, v); }},
+    {"threads", "PERCH_THREADS", [](Settings& s, Text v) { return set_count(s.policy.threads, v); }},
+    {"scratch-memory", "PERCH_SCRATCH_MEMORY",
+     [](Settings& s, Text v) { return set_size(s.policy.scratch_limit, v); }},
     {"report", "PERCH_REPORT", [](Settings& s, Text v) { return set_text(s.report_file, absolute_path(v)); }},
     {"log", "PERCH_LOG", set_log},
     {"disable", "PERCH_DISABLE", [](Settings& s, Text v) { return set_switch(s.disabled, v); }},
@@ -141,6 +151,7 @@ Result<Settings> read_settings(const Options& options) {
   if (const Result<> consistent = check_consistent(settings.compile); !consistent)
     return failure(consistent.error());
   settings.compile.force = settings.policy.force;
+  settings.policy.cache_directory = settings.daemon.cache_directory;
   settings.policy.mismatches = std::make_shared<std::atomic<std::uint64_t>>(0);
   return settings;
 }

@@ -13,22 +13,16 @@ std::string name_of(const RegionInfo& info) {
   return info.location.file + ":" + std::to_string(info.location.line) + ": " + info.function;
 }
 
-} // namespace
-
-abi::Region::Region(const Artifact& artifact, const RegionInfo& info, const Policy& policy)
-    : info(info), policy(policy), program{cuda::find_device(policy.cuda_library), info, artifact.gpu_arch} {
-  history.tally.kernels.resize(info.kernels.size());
-}
-
-void count_fallback(abi::Region& region, Fallback reason, std::string_view detail) noexcept {
+void count(abi::Region& region, ReasonCounts& counts, const char* outcome, Fallback reason,
+           std::string_view detail) noexcept {
   const auto index = static_cast<std::size_t>(reason);
-  const bool first = region.fallbacks[index].fetch_add(1, std::memory_order_relaxed) == 0;
+  const bool first = counts[index].fetch_add(1, std::memory_order_relaxed) == 0;
   const LogLevel level = !first ? LogLevel::debug : detail.empty() ? LogLevel::info : LogLevel::warn;
   const Log& log = region.policy.log;
   if (detail.empty() && !log.wants(level))
     return;
   shielded([&] {
-    std::string text = name_of(region.info) + " runs as written: " + fallback_names[index];
+    std::string text = name_of(region.info) + outcome + fallback_names[index];
     if (!detail.empty()) {
       text.append(": ").append(detail);
       const auto lock = lock_state();
@@ -36,6 +30,22 @@ void count_fallback(abi::Region& region, Fallback reason, std::string_view detai
     }
     log.write(level, text);
   });
+}
+
+} // namespace
+
+abi::Region::Region(const Artifact& artifact, const RegionInfo& info, const Policy& policy)
+    : info(info), policy(policy), program{cuda::find_device(policy.cuda_library), info, artifact.gpu_arch},
+      machine(find_machine(policy.cache_directory, policy.cuda_library)) {
+  history.tally.kernels.resize(info.kernels.size());
+}
+
+void count_fallback(abi::Region& region, Fallback reason, std::string_view detail) noexcept {
+  count(region, region.fallbacks, " runs as written: ", reason, detail);
+}
+
+void count_detour(abi::Region& region, const Setback& why) noexcept {
+  count(region, region.detours, " takes the CPU route: ", why.reason, why.detail);
 }
 
 void count_attempt(abi::Region& region, const Tally& tally) noexcept {

@@ -3,8 +3,11 @@
 
 #include "client/cuda/program.h"
 #include "client/guest/log.h"
+#include "client/route/experience.h"
+#include "client/route/machine.h"
 #include "client/runtime/fallback.h"
 #include "client/runtime/shape.h"
+#include "client/runtime/small_calls.h"
 #include "client/runtime/verify.h"
 
 namespace perch {
@@ -21,6 +24,9 @@ struct Policy {
   std::string cuda_library = "libcuda.so.1";
   cuda::MemoryLimits memory;
   Log log;
+  std::uint32_t threads = 0;                              // At most, for one call. 0 is no limit.
+  std::uint64_t scratch_limit = 1U << 30;                 // Bytes, for one call.
+  std::string cache_directory;                            // Where the measured rates are kept.
   std::shared_ptr<std::atomic<std::uint64_t>> mismatches; // One count for all of the client's regions.
 };
 
@@ -51,20 +57,46 @@ struct History {
   std::string last_error;
 };
 
+/// Runs of the CPU code.
+struct CpuTally {
+  std::atomic<std::uint64_t> serial = 0;
+  std::atomic<std::uint64_t> threaded = 0;
+  std::atomic<std::uint32_t> max_threads = 0; // The most that came to work on one call.
+};
+
+/// Of the runs on one route that were timed.
+struct RouteTimes {
+  std::atomic<std::uint64_t> runs = 0;
+  std::atomic<std::uint64_t> nanoseconds = 0;
+  std::atomic<std::uint64_t> best_nanoseconds = std::numeric_limits<std::uint64_t>::max();
+};
+
+using ReasonCounts = std::array<std::atomic<std::uint64_t>, fallback_names.size()>;
+
 struct abi::Region {
   Region(const Artifact& artifact, const RegionInfo& info, const Policy& policy);
 
   const RegionInfo& info;
   const Policy& policy;
   cuda::Program program;
+  Machine& machine;
 
-  /// Not under the lock, because a call that stays on the CPU must cost next to nothing.
-  std::array<std::atomic<std::uint64_t>, fallback_names.size()> fallbacks{};
+  // Not under the lock, because a call that stays on the CPU must cost next to nothing.
+  SmallCalls small_calls; // More fallbacks for being too small.
+  ReasonCounts fallbacks{};
+  ReasonCounts detours{}; // Why the CPU code ran, and not the kernels.
+  CpuTally cpu;
+  ByRoute<RouteTimes> times{};
+  Experience experience;
+
   History history; // Under lock_state.
 };
 
 /// Counts a run of the original nest. Keeps errno, and allocates only to log or to store a detail.
 void count_fallback(abi::Region& region, Fallback reason, std::string_view detail = {}) noexcept;
+
+/// Likewise, counts why a run of the CPU code was not on the GPU.
+void count_detour(abi::Region& region, const Setback& why) noexcept;
 
 void count_attempt(abi::Region& region, const Tally& tally) noexcept;
 void count_verification(abi::Region& region, const std::optional<Difference>& difference);

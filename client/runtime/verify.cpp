@@ -211,7 +211,9 @@ std::string describe(const Difference& difference) {
   std::string text = difference.array;
   for (const std::int64_t subscript : difference.subscripts)
     text += "[" + std::to_string(subscript) + "]";
-  return text + " is " + difference.device + " on the device and " + difference.original + " in the original";
+  return text + " is " + difference.device +
+         (difference.on_cpu ? " on the CPU route and " : " on the device and ") + difference.original +
+         " in the original";
 }
 
 } // namespace perch

@@ -13,6 +13,7 @@ struct Difference {
   std::vector<std::int64_t> subscripts;
   std::string original; // As text, since JSON has no NaN and no bytes.
   std::string device;
+  bool on_cpu = false; // `device` is what the CPU route gave.
 };
 
 /// One array's results, kept while the original runs.

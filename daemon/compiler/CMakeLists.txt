@@ -19,13 +19,16 @@ add_library(perch_compiler STATIC
   detect/detect.cpp
   detect/obstacles.cpp
   detect/predication.cpp
+  emit/counts.cpp
   emit/device_code.cpp
   emit/emit.cpp
   emit/expressions.cpp
+  emit/gate.cpp
   emit/host.cpp
   emit/kernel.cpp
   emit/launches.cpp
   emit/ptx.cpp
+  emit/samples.cpp
   emit/splice.cpp
   emit/walker.cpp
   jscop/exchange.cpp jscop/export.cpp jscop/file.cpp jscop/import.cpp jscop/legality.cpp jscop/notation.cpp jscop/times.cpp
@@ -59,6 +62,7 @@ add_library(perch_compiler STATIC
   package/link.cpp
   package/package.cpp
   remarks.cpp
+  routes.cpp
   schedule/schedule.cpp)
 target_link_libraries(perch_compiler PUBLIC perch_read perch_proto fmt::fmt)
 target_precompile_headers(perch_compiler PRIVATE

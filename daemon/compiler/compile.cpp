@@ -1,24 +1,19 @@
-// The compiler's stages, in order.
+// The compiler's stages, in order. routes.cpp has those that differ between the GPU and the CPU.
 
 #include "daemon/compiler/compile.h"
 
-#include "daemon/compiler/analyse/analyse.h"
 #include "daemon/compiler/choose/chooser.h"
 #include "daemon/compiler/choose/rejection.h"
 #include "daemon/compiler/detect/detect.h"
-#include "daemon/compiler/emit/device_code.h"
-#include "daemon/compiler/emit/emit.h"
 #include "daemon/compiler/emit/splice.h"
-#include "daemon/compiler/lift/lift.h"
-#include "daemon/compiler/map/describe.h"
-#include "daemon/compiler/map/map.h"
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/normalise/normalise.h"
 #include "daemon/compiler/package/package.h"
 #include "daemon/compiler/read/read.h"
-#include "daemon/compiler/schedule/schedule.h"
+#include "daemon/compiler/routes.h"
 #include "support/text.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/RegionInfo.h>
 
 #include <chrono>
@@ -38,6 +33,17 @@ Result<> check_request(const llvm::Module& module, const CompileOptions& options
     if (const llvm::Function* function = module.getFunction(name); !function || function->isDeclaration())
       return failure("unknown function '" + one_line(name) + "': the module does not define it");
   return check_gpu_arch(options.gpu_arch);
+}
+
+/// What is left to try for a loop. A route that declines a nest may still take its parts. Those then become
+/// regions inside the original of any region that the other route has made, so neither route loses by it.
+struct Progress {
+  Wanted wanted;
+  std::optional<unsigned> enclosing; // That region.
+};
+
+bool may_take_parts(const Verdict& verdict) {
+  return verdict.declined && !verdict.declined->final;
 }
 
 class Compiler {
@@ -83,24 +89,29 @@ private:
   bool offload_nests(llvm::Function& function) {
     std::size_t before = artifact_.regions.size();
     Detector detector(function, remarks_);
+    llvm::DenseMap<const llvm::BasicBlock*, Progress> loops; // By their headers.
     while (std::optional<Candidate> candidate = detector.next()) {
       show("detect",
            [&] { return function.getName().str() + ": " + candidate->region->getNameStr() + "\n"; });
-      try {
-        check_time();
-        offload(function, lift(*candidate, detector.model(*candidate)));
-        detector.replaced(*candidate);
-        chooser_.taken(true, false);
-      } catch (const Decline& why) {
-        show("detect", [&] { return "  declined: " + why.message + "\n"; });
-        if (chooser_.should_retry(why))
-          continue;
-        chooser_.declined(why);
-        if (why.final)
-          detector.give_up(*candidate, why);
-        else
-          detector.split(*candidate, why);
-      }
+      Progress progress = loops.lookup(candidate->loops.front()->getHeader());
+      std::optional<Routed> tried;
+      while (!tried)
+        tried = try_nest(function, detector, *candidate, progress.wanted);
+      const Routed& routed = *tried;
+      note_declined(function, *candidate, Route::gpu, routed.gpu);
+      note_declined(function, *candidate, Route::cpu, routed.cpu);
+      if (routed.gpu.taken && progress.enclosing)
+        artifact_.regions[*progress.enclosing].cpu.gpu_parts = true;
+      if (routed.function)
+        progress.enclosing = artifact_.regions.size() - 1;
+
+      progress.wanted = {may_take_parts(routed.gpu), may_take_parts(routed.cpu)};
+      for (const llvm::Loop* loop : candidate->loops)
+        loops[loop->getHeader()] = progress;
+      if (progress.wanted.gpu || progress.wanted.cpu)
+        detector.split(*candidate);
+      else
+        detector.finish(*candidate, routed.function != nullptr);
     }
     return artifact_.regions.size() > before;
   }
@@ -113,36 +124,74 @@ private:
           .finally();
   }
 
-  void offload(const llvm::Function& function, Lifted lifted) {
-    auto& [nest, site] = lifted;
-    show("lift", [&] { return describe(nest) + text(*nest.code) + text(*site.code); });
-    nest.choices = chooser_.choose(function, site);
-    check_for_gpu(nest, target_);
-    Dependences dependences = analyse(nest, site, target_.options);
-    chooser_.analysed(nest, site, dependences);
-    show("analyse", [&] { return describe(nest) + describe(dependences); });
-    isl::schedule order = schedule(nest, dependences);
-    show("schedule", [&] { return text(order) + "\n"; });
-    Plan plan = map_to_gpu(nest, dependences, order, target_.options.force);
-    Description description = describe(nest, site, plan);
-    show("map", [&] { return description.plan; });
-    Emitted emitted = emit(nest, site, plan, artifact_.regions.size(), back_end_);
-    show("emit", [&] { return text(*nest.code) + text(*site.code) + emitted.info.ptx; });
-
-    // Nothing can decline the nest from here on.
-    splice(site, *emitted.function);
-    record(function, site, std::move(description), std::move(emitted.info));
+  /// Nothing if advice was to blame for a decline, so that the nest should be tried again without it.
+  std::optional<Routed> try_nest(const llvm::Function& function, Detector& detector,
+                                 const Candidate& candidate, Wanted wanted) {
+    Routed routed;
+    try {
+      check_time();
+      Lifted lifted = lift(candidate, detector.model(candidate));
+      auto& [nest, site] = lifted;
+      show("lift", [&] { return describe(nest) + text(*nest.code) + text(*site.code); });
+      nest.choices = chooser_.choose(function, site);
+      routed = compile_routes(
+          lifted, wanted, artifact_.regions.size(),
+          {target_, back_end_, chooser_, [&](auto stage, auto result) { show(stage, result); }});
+      if (blames_advice(routed))
+        return std::nullopt;
+      if (routed.function) {
+        splice(site, *routed.function);
+        record(function, site, routed);
+      }
+    } catch (const Decline& why) {
+      if (chooser_.should_retry(why))
+        return std::nullopt;
+      decline_rest(routed, wanted, why);
+    }
+    if (routed.function)
+      chooser_.taken(routed.gpu.taken.has_value(), routed.cpu.taken.has_value());
+    else
+      chooser_.declined(may_take_parts(routed.cpu) || !wanted.gpu ? *routed.cpu.declined
+                                                                  : *routed.gpu.declined);
+    return routed;
   }
 
-  void record(const llvm::Function& function, const Site& site, Description description, RegionInfo region) {
-    for (auto [tag, how] : llvm::zip_equal(site.loops, description.loops))
-      if (tag)
-        remarks_.offloaded(*tag, function, how);
-    std::optional<LoopTag> principal = site.loops[description.principal_loop];
+  bool blames_advice(const Routed& routed) {
+    auto blames = [&](const Verdict& verdict) {
+      return verdict.declined && chooser_.should_retry(*verdict.declined);
+    };
+    return blames(routed.gpu) || blames(routed.cpu);
+  }
+
+  void note_declined(const llvm::Function& function, const Candidate& candidate, Route route,
+                     const Verdict& verdict) {
+    if (!verdict.declined)
+      return;
+    show("detect", [&] {
+      return (route == Route::gpu ? "  declined: " : "  declined for the CPU: ") + verdict.declined->message +
+             "\n";
+    });
+    for (const llvm::Loop* loop : candidate.loops)
+      if (std::optional<LoopTag> tag = tag_of(*loop))
+        remarks_.declined(*tag, function, route, *verdict.declined);
+  }
+
+  void record(const llvm::Function& function, const Site& site, Routed& routed) {
+    RegionInfo& region = artifact_.regions.emplace_back(std::move(routed.info));
+    auto note = [&](Route route, const std::optional<Description>& description) {
+      if (!description)
+        return;
+      for (auto [tag, how] : llvm::zip_equal(site.loops, description->loops))
+        if (tag)
+          remarks_.taken(*tag, function, route, how);
+      region.plan += description->plan;
+    };
+    note(Route::gpu, routed.gpu.taken);
+    note(Route::cpu, routed.cpu.taken);
+    const Description& first = routed.gpu.taken ? *routed.gpu.taken : *routed.cpu.taken;
+    std::optional<LoopTag> principal = site.loops[first.principal_loop];
     region.function = principal ? remarks_[*principal].function : function.getName().str();
     region.location = principal ? remarks_[*principal].location : SourceLocation{};
-    region.plan = std::move(description.plan);
-    artifact_.regions.push_back(std::move(region));
   }
 
   void show(std::string_view stage, llvm::function_ref<std::string()> result) {

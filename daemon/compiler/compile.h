@@ -7,8 +7,8 @@
 
 namespace perch::compiler {
 
-inline constexpr std::array<std::string_view, 9> stage_names = {
-    "read", "normalise", "detect", "lift", "analyse", "schedule", "map", "emit", "package"};
+inline constexpr std::array<std::string_view, 10> stage_names = {
+    "read", "normalise", "detect", "lift", "analyse", "schedule", "map", "cpu", "emit", "package"};
 
 /// In place of a stage's name: how long each stage takes.
 inline constexpr std::string_view dump_times = "times";

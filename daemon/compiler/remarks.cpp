@@ -18,6 +18,11 @@ SourceLocation location_of(const Loop& loop) {
   return start ? SourceLocation{start->getFilename().str(), start.getLine()} : SourceLocation{};
 }
 
+auto fields_of(Remark& remark, Route route) {
+  return route == Route::gpu ? std::tie(remark.offloaded, remark.reason, remark.message)
+                             : std::tie(remark.on_cpu, remark.cpu_reason, remark.cpu_message);
+}
+
 } // namespace
 
 std::optional<LoopTag> tag_of(const Loop& loop) {
@@ -42,30 +47,36 @@ bool Remarks::tag_loops(Function& function) {
                   .depth = loop->getLoopDepth(),
                   .reason = "simplified away",
                   .message = "nothing is left of the loop once it is simplified"};
+    remark.cpu_reason = remark.reason;
+    remark.cpu_message = remark.message;
     addStringMetadataToLoop(loop, tag_name, remarks_.size());
     remarks_.push_back(std::move(remark));
   }
   return number > 0;
 }
 
-void Remarks::declined(LoopTag loop, const Function& where, const Decline& why) {
+void Remarks::declined(LoopTag loop, const Function& where, Route route, const Decline& why) {
   Remark& remark = remarks_[loop];
-  if (remark.offloaded || where.getName() != remark.function)
+  auto [taken, reason, message] = fields_of(remark, route);
+  if (taken || where.getName() != remark.function)
     return;
-  remark.reason = why.reason;
-  remark.message = why.message;
-  remark.hint = why.hint;
+  reason = why.reason;
+  message = why.message;
+  if (route == Route::gpu)
+    remark.hint = why.hint;
 }
 
-void Remarks::offloaded(LoopTag loop, const Function& where, const std::string& how) {
+void Remarks::taken(LoopTag loop, const Function& where, Route route, const std::string& how) {
   Remark& remark = remarks_[loop];
+  auto [taken, reason, message] = fields_of(remark, route);
   bool inlined = where.getName() != remark.function;
-  if (remark.offloaded && inlined)
+  if (taken && inlined)
     return;
-  remark.offloaded = true;
-  remark.message = inlined ? how + ", where " + demangle(where.getName()) + " calls it" : how;
-  remark.reason.clear();
-  remark.hint.clear();
+  taken = true;
+  message = inlined ? how + ", where " + demangle(where.getName()) + " calls it" : how;
+  reason.clear();
+  if (route == Route::gpu)
+    remark.hint.clear();
 }
 
 } // namespace perch::compiler

@@ -19,6 +19,8 @@ using LoopTag = unsigned;
 /// Nothing for a loop that normalising created.
 std::optional<LoopTag> tag_of(const llvm::Loop& loop);
 
+enum class Route { gpu, cpu };
+
 /// What became of each source loop.
 class Remarks {
 public:
@@ -26,9 +28,9 @@ public:
   bool tag_loops(llvm::Function& function);
 
   /// `where` is the function being compiled. A loop's own function has the last word on why it was declined,
-  /// and a loop counts as offloaded if any copy of it is.
-  void declined(LoopTag loop, const llvm::Function& where, const Decline& why);
-  void offloaded(LoopTag loop, const llvm::Function& where, const std::string& how);
+  /// and a route counts as taken if any copy of the loop takes it.
+  void declined(LoopTag loop, const llvm::Function& where, Route route, const Decline& why);
+  void taken(LoopTag loop, const llvm::Function& where, Route route, const std::string& how);
 
   const Remark& operator[](LoopTag loop) const { return remarks_[loop]; }
   const std::vector<Remark>& all() const { return remarks_; }

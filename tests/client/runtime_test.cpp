@@ -2,7 +2,6 @@
 #include "client/cuda/program.h"
 #include "client/runtime/copy.h"
 #include "client/runtime/guard.h"
-#include "client/runtime/profit.h"
 #include "client/runtime/shape.h"
 #include "tests/client/checks.h"
 
@@ -28,17 +27,6 @@ TEST(Shape, FollowsTheExtentsWithinTheLimits) {
   EXPECT_EQ(shape({1, 1, 1}, {1, 1, 1}), Pair({1, 1, 1}, {1, 1, 1}));
   EXPECT_EQ(shape({32, 4, 2}, {INT64_MAX, INT64_MAX, INT64_MAX}), Pair(limits.grid, {32, 4, 2}));
   EXPECT_EQ(shape({64, 64, 1}, {64, 64, 1}), Pair({1, 4, 1}, {64, 16, 1}));
-}
-
-TEST(Profit, NeedsMuchWorkForEachByteThreadAndLaunch) {
-  const auto verdict = [](abi::Work work, double bytes) {
-    return check_profit({&work, 1}, {3, bytes, bytes});
-  };
-  EXPECT_EQ(verdict({1, 1e6, 4e9}, 16e6), std::nullopt);             // A matrix product.
-  EXPECT_EQ(verdict({1, 256, 16e3}, 4e3), Fallback::too_small);      // A tiny one.
-  EXPECT_EQ(verdict({1, 1e8, 4e8}, 8e8), Fallback::unprofitable);    // Adding vectors.
-  EXPECT_EQ(verdict({1, 1, 4e9}, 16e6), Fallback::unprofitable);     // One thread.
-  EXPECT_EQ(verdict({1e6, 1e3, 4e9}, 16e3), Fallback::unprofitable); // A launch for each short row.
 }
 
 TEST(Cubin, SuitsItsOwnMajorVersion) {

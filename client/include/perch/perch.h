@@ -86,6 +86,8 @@ PERCH_API const char* perch_version(void);
  *                                           64K, 256M or 2G. Default: a quarter of the device's.
  *   pinned-memory    PERCH_PINNED_MEMORY    The most that one call pins, and the most idle. Default: 256M.
  *   time-kernels     PERCH_TIME_KERNELS     Switch: report each region's best time without its copies.
+ *   threads          PERCH_THREADS          The most threads for one call on the CPU, the caller's included.
+ *   scratch-memory   PERCH_SCRATCH_MEMORY   The most working memory for one call on the CPU. Default: 1G.
  *   report           PERCH_REPORT           A file for the JSON report; see perch_write_report.
  *   log              PERCH_LOG              What goes to stderr: off, error (default), warn, info or debug.
  *   disable          PERCH_DISABLE          Switch: do nothing. Every module is unavailable.

@@ -97,8 +97,7 @@ struct Detector::Analyses {
   std::unique_ptr<polly::Scop> scop;
 };
 
-Detector::Detector(Function& function, Remarks& remarks)
-    : function_(function), remarks_(remarks), predication_(function) {
+Detector::Detector(Function& function, Remarks& remarks) : function_(function), predication_(function) {
   [[maybe_unused]] static const bool configured = (configure_polly(), true);
   // A region cannot start in the entry block.
   BasicBlock& entry = function.getEntryBlock();
@@ -110,8 +109,11 @@ Detector::Detector(Function& function, Remarks& remarks)
     if (whole)
       finished_.insert(loop->getHeader());
     // A loop that is in a candidate gets a better remark later.
-    if (auto tag = tag_of(*loop))
-      remarks.declined(*tag, function, whole ? *whole : obstacle_in(*loop, analyses_->detection));
+    if (auto tag = tag_of(*loop)) {
+      Decline why = whole ? *whole : obstacle_in(*loop, analyses_->detection);
+      for (Route route : {Route::gpu, Route::cpu})
+        remarks.declined(*tag, function, route, why);
+    }
   }
 }
 
@@ -157,22 +159,14 @@ polly::Scop& Detector::model(const Candidate& candidate) {
   return *a.scop;
 }
 
-void Detector::replaced(const Candidate& candidate) {
+void Detector::finish(const Candidate& candidate, bool spliced) {
   for (const Loop* loop : candidate.loops)
     finished_.insert(loop->getHeader());
-  stale_ = true;
-}
-
-void Detector::give_up(const Candidate& candidate, const Decline& why) {
-  for (const Loop* loop : candidate.loops) {
-    finished_.insert(loop->getHeader());
-    if (auto tag = tag_of(*loop))
-      remarks_.declined(*tag, function_, why);
-  }
+  stale_ = spliced;
 }
 
 // First each outermost loop is tried without its neighbours. If it fails alone, the loops inside it are.
-void Detector::split(const Candidate& candidate, const Decline& why) {
+void Detector::split(const Candidate& candidate) {
   struct Edges {
     BasicBlock* to;
     SmallSetVector<BasicBlock*, 2> from;
@@ -186,8 +180,6 @@ void Detector::split(const Candidate& candidate, const Decline& why) {
   };
 
   for (const Loop* loop : candidate.loops) {
-    if (auto tag = tag_of(*loop))
-      remarks_.declined(*tag, function_, why);
     if (is_contained(candidate.loops, loop->getParentLoop()))
       continue;
     if (!isolated_.insert(loop->getHeader()).second) {

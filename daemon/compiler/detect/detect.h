@@ -43,17 +43,16 @@ public:
   /// Polly's model of a candidate. It lives until the next step.
   polly::Scop& model(const Candidate& candidate);
 
-  /// One of these three ends each candidate. After `split`, its parts come up as candidates of their own.
-  void replaced(const Candidate& candidate);
-  void give_up(const Candidate& candidate, const Decline& why);
-  void split(const Candidate& candidate, const Decline& why);
+  /// One of these two ends each candidate. After `split`, its parts come up as candidates of their own, even
+  /// if a region was spliced in ahead of it.
+  void finish(const Candidate& candidate, bool spliced);
+  void split(const Candidate& candidate);
 
 private:
   struct Analyses;
   void insert_barrier(llvm::BasicBlock* block);
 
   llvm::Function& function_;
-  Remarks& remarks_;
   Predication predication_;
   std::unique_ptr<Analyses> analyses_;
   bool stale_ = false;

@@ -1,8 +1,6 @@
 #include "daemon/compiler/emit/emit.h"
 
 #include "daemon/compiler/emit/device_code.h"
-#include "daemon/compiler/emit/host.h"
-#include "daemon/compiler/nest/passes.h"
 
 #include <fmt/format.h>
 
@@ -29,12 +27,10 @@ Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, Pt
     info.kernels.push_back({name, kernel.dimensions, block_shape(kernel),
                             static_cast<std::uint32_t>(kernels.back().parameters.size())});
   }
-  llvm::Function* function = emit_region(nest, site, plan, region, kernels);
-  verify_generated(*site.code);
 
   info.ptx = back_end.compile(*nest.code, prefix);
   info.cubin = back_end.assemble(info.ptx);
-  return {std::move(info), function};
+  return {std::move(info), std::move(kernels)};
 }
 
 } // namespace perch::compiler

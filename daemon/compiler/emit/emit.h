@@ -1,6 +1,7 @@
-// Stage 8: code for a planned nest, on the device and on the host.
+// Stage 8: code for a planned nest, on the device.
 #pragma once
 
+#include "daemon/compiler/emit/kernel.h"
 #include "daemon/compiler/emit/ptx.h"
 #include "daemon/compiler/lift/site.h"
 #include "daemon/compiler/map/plan.h"
@@ -8,8 +9,8 @@
 namespace perch::compiler {
 
 struct Emitted {
-  RegionInfo info;                    // But for its source function and plan.
-  llvm::Function* function = nullptr; // In Site::code, ready to be spliced.
+  RegionInfo info; // Its arrays, its kernels and their code.
+  std::vector<DeviceKernel> kernels;
 };
 
 /// `region` is the index that the region will have in the artifact.

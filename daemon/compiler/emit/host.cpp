@@ -1,36 +1,39 @@
 #include "daemon/compiler/emit/host.h"
 
+#include "daemon/compiler/emit/counts.h"
+#include "daemon/compiler/emit/gate.h"
 #include "daemon/compiler/emit/launches.h"
 #include "daemon/compiler/emit/runtime.h"
+#include "daemon/compiler/emit/samples.h"
+#include "daemon/compiler/emit/walker.h"
+#include "daemon/compiler/nest/passes.h"
 
 using namespace llvm;
 
 namespace perch::compiler {
 namespace {
 
-constexpr unsigned index_operations = 2; // What a loop adds to each instance of a statement.
-
 class RegionEmitter {
 public:
-  RegionEmitter(const Nest& nest, const Site& site, const Plan& plan, ArrayRef<DeviceKernel> kernels)
-      : nest_(nest), site_(site), plan_(plan), kernels_(kernels), builder_(site.code->getContext()),
-        expressions_(builder_, [this](char, unsigned p) {
-          return parameter_value(nest_.parameters[p], input(nest_.parameters[p].input));
+  RegionEmitter(const Nest& nest, const Site& site, const Routes& routes, RegionInfo& info)
+      : nest_(nest), site_(site), plan_(routes.plan), kernels_(routes.kernels), cpu_(routes.cpu), info_(info),
+        builder_(site.code->getContext()), expressions_(builder_, [this](char, unsigned p) {
+          Value* word = counts_.parameters.emplace_back(input(nest_.parameters[p].input), p).first;
+          return parameter_value(nest_.parameters[p], word);
         }) {}
 
   Function* run(unsigned region) {
     auto* type = FunctionType::get(builder_.getInt64Ty(),
                                    site_.bind->getFunctionType()->params().drop_front(2), false);
     Function* function =
-        Function::Create(type, GlobalValue::ExternalLinkage, "perch.region." + Twine(region), *site_.code);
+        Function::Create(type, GlobalValue::InternalLinkage, "perch.routes." + Twine(region), *site_.code);
     function->setDoesNotThrow();
     function->addFnAttr(Attribute::NoInline);
     function->addFnAttr(generated_attribute);
     site_.bind->addFnAttr(generated_attribute);
     site_.bind->addFnAttr(Attribute::AlwaysInline);
     builder_.SetInsertPoint(BasicBlock::Create(function->getContext(), "entry", function));
-    region_ = load_pointer(builder_, header_field(builder_, offsetof(abi::Header, regions)),
-                           region * sizeof(void*));
+    region_ = region_handle(builder_, region);
     require(builder_.CreateIsNotNull(
         call_runtime(builder_, offsetof(abi::Runtime, enter), builder_.getInt64Ty(), {region_})));
 
@@ -40,30 +43,46 @@ public:
     builder_.CreateCall(site_.bind, arguments);
     guard();
 
-    Value* work = describe_work();
-    call_ = call_runtime(builder_, offsetof(abi::Runtime, begin), builder_.getPtrTy(),
-                         {region_, describe_arrays(), work});
-    require(builder_.CreateIsNotNull(call_));
-    emit_launches(nest_, plan_, kernels_, {call_, inputs_, arrays_}, expressions_);
-    Value* outcome = call_runtime(builder_, offsetof(abi::Runtime, finish), builder_.getInt64Ty(), {call_});
-    Value* verifies = builder_.CreateICmpEQ(outcome, word(abi::Outcome::verify));
-    builder_.CreateRet(builder_.CreateSelect(verifies, to_word(builder_, call_), outcome));
+    Value* offer = describe_offer();
+    Value* outcome =
+        call_runtime(builder_, offsetof(abi::Runtime, route), builder_.getInt64Ty(), {region_, offer});
+    Value* call = load_pointer(builder_, offer, offsetof(abi::Offer, call));
+    if (!kernels_.empty())
+      launch_if(builder_.CreateICmpEQ(outcome, word(abi::Outcome::launch)), call);
+    leave(outcome, call);
     return function;
   }
 
+  const Counts& counts() const { return counts_; }
+
 private:
   Value* word(auto enumerator) { return builder_.getInt64(static_cast<std::uint64_t>(enumerator)); }
-  Value* load(Value* base, std::size_t offset) {
-    return builder_.CreateLoad(builder_.getInt64Ty(), field_at(builder_, base, offset));
-  }
+  Value* real(double value) { return ConstantFP::get(builder_.getDoubleTy(), value); }
   void store(Value* base, std::size_t offset, Value* value) {
     builder_.CreateStore(value, field_at(builder_, base, offset));
   }
-  Value* input(unsigned index) { return load(inputs_, index * sizeof(std::uint64_t)); }
+  Value* input(unsigned index) {
+    return builder_.CreateLoad(builder_.getInt64Ty(), word_at(builder_, inputs_, index));
+  }
 
   template <typename Struct>
   Value* new_structs(std::size_t number) {
     return new_local(builder_, builder_.getInt64Ty(), number * sizeof(Struct) / sizeof(std::uint64_t));
+  }
+
+  void leave(Value* outcome, Value* call) {
+    Value* verifies = builder_.CreateICmpEQ(outcome, word(abi::Outcome::verify));
+    builder_.CreateRet(builder_.CreateSelect(verifies, to_word(builder_, call), outcome));
+  }
+
+  void launch_if(Value* condition, Value* call) {
+    BasicBlock* on_gpu = new_block(builder_, "on_gpu");
+    BasicBlock* elsewhere = new_block(builder_, "elsewhere");
+    builder_.CreateCondBr(condition, on_gpu, elsewhere);
+    builder_.SetInsertPoint(on_gpu);
+    emit_launches(nest_, plan_, kernels_, {call, inputs_, arrays_}, expressions_);
+    leave(call_runtime(builder_, offsetof(abi::Runtime, finish), builder_.getInt64Ty(), {call}), call);
+    builder_.SetInsertPoint(elsewhere);
   }
 
   /// Goes back to the original nest unless the condition holds.
@@ -95,55 +114,79 @@ private:
       require(builder_.CreateNot(builder_.CreateAnd(needed, builder_.CreateIsNotNull(input(load.failed)))),
               abi::Guard::unreadable);
     }
-    require(expressions_.contains(nest_.required, ranges), abi::Guard::assumption);
-    require(builder_.CreateNot(expressions_.contains(nest_.excluded, ranges)), abi::Guard::assumption);
+    Value* required = expressions_.contains(nest_.required, ranges);
+    counts_.allowed =
+        builder_.CreateAnd(required, builder_.CreateNot(expressions_.contains(nest_.excluded, ranges)));
+    require(counts_.allowed, abi::Guard::assumption);
   }
 
-  Value* real(double value) { return ConstantFP::get(builder_.getDoubleTy(), value); }
+  Value* describe_offer() {
+    std::vector<Value*> operations = estimate_operations(expressions_, nest_);
+    counts_.operations = total_of(builder_, operations);
+    count_threading(operations);
 
-  Value* volume(ArrayRef<Span> box) {
-    Value* product = real(1);
-    for (const Span& span : box)
-      product = builder_.CreateFMul(product, builder_.CreateSIToFP(span.count, builder_.getDoubleTy()));
-    return product;
+    Value* offer = new_structs<abi::Offer>(1);
+    Value* null = ConstantPointerNull::get(builder_.getPtrTy());
+    store(offer, offsetof(abi::Offer, operations), counts_.operations);
+    store(offer, offsetof(abi::Offer, threaded), counts_.threaded);
+    store(offer, offsetof(abi::Offer, forks), counts_.forks);
+    store(offer, offsetof(abi::Offer, arrays), describe_arrays());
+    store(offer, offsetof(abi::Offer, work), describe_work(operations));
+    store(offer, offsetof(abi::Offer, inputs), inputs_);
+    store(offer, offsetof(abi::Offer, input_count), builder_.getInt64(nest_.inputs));
+    store(offer, offsetof(abi::Offer, run), cpu_ ? cpu_->run : null);
+    store(offer, offsetof(abi::Offer, scratch_bytes), cpu_ ? cpu_->scratch_bytes : null);
+    store(offer, offsetof(abi::Offer, call), null);
+    return offer;
   }
 
-  /// Turns away a call that has too little.
-  Value* describe_work() {
+  void count_threading(ArrayRef<Value*> operations) {
+    std::vector<Value*> threaded;
+    std::vector<Value*> forks;
+    if (cpu_) {
+      for (std::size_t s = 0; s < cpu_->threaded.size(); ++s)
+        if (cpu_->threaded[s])
+          threaded.push_back(operations[s]);
+      for (const isl::set& counters : cpu_->forks)
+        forks.push_back(estimate_volume(expressions_, nest_, counters, 0).inner);
+    }
+    counts_.threaded = total_of(builder_, threaded);
+    counts_.forks = total_of(builder_, forks);
+  }
+
+  Value* describe_work(ArrayRef<Value*> of_statements) {
     Value* all = new_structs<abi::Work>(kernels_.size());
     builder_.CreateMemSet(all, builder_.getInt8(0), kernels_.size() * sizeof(abi::Work), Align(1));
-    Value* total = real(0);
     for (auto [index, kernel] : enumerate(plan_.kernels)) {
-      Value* operations = real(0);
-      for (unsigned s : kernel.statements) {
-        const Statement& statement = nest_.statements[s];
-        Value* instances = volume(expressions_.box(statement.domain.remove_divs().coalesce(), nest_.context));
-        operations = builder_.CreateFAdd(
-            operations, builder_.CreateFMul(instances, real(statement.operations + index_operations)));
-      }
-      std::vector<Span> points = expressions_.box(kernel.points, nest_.context);
+      Value* operations =
+          total_of(builder_, map_to_vector(kernel.statements, [&](unsigned s) { return of_statements[s]; }));
+      auto [launches, threads] = estimate_volume(expressions_, nest_, kernel.points, kernel.host_depth());
       Value* work = field_at(builder_, all, first_variant(kernels_, index) * sizeof(abi::Work));
-      store(work, offsetof(abi::Work, launches), volume(ArrayRef(points).take_front(kernel.host_depth())));
-      store(work, offsetof(abi::Work, threads), volume(ArrayRef(points).drop_front(kernel.host_depth())));
+      store(work, offsetof(abi::Work, launches), launches);
+      store(work, offsetof(abi::Work, threads), threads);
       store(work, offsetof(abi::Work, operations), operations);
-      total = builder_.CreateFAdd(total, operations);
+      counts_.kernels.push_back({launches, threads, operations});
     }
-    require(builder_.CreateFCmpOGE(total, real(plan_.fewest_operations)), abi::Guard::too_small);
     return all;
   }
 
   Value* describe_dimensions(const Array& array, const Placement& placement) {
     Value* all = new_structs<abi::Dimension>(array.rank);
-    auto store_box = [&](std::size_t field, const isl::set& set) {
-      for (auto [d, span] : enumerate(expressions_.box(set, nest_.context))) {
+    // Gives the box's bytes.
+    auto store_box = [&](std::size_t field, const isl::set& set, unsigned element_size) {
+      std::vector<Span> box = expressions_.box(set, nest_.context);
+      for (auto [d, span] : enumerate(box)) {
         std::size_t at = d * sizeof(abi::Dimension) + field;
         store(all, at + offsetof(abi::Span, first), span.first);
         store(all, at + offsetof(abi::Span, count), span.count);
       }
+      return builder_.CreateFMul(volume_of(builder_, box), real(element_size));
     };
-    store_box(offsetof(abi::Dimension, held), placement.held);
-    store_box(offsetof(abi::Dimension, sent), placement.sent);
-    store_box(offsetof(abi::Dimension, written), placement.written);
+    unsigned size = placement.info.element_size;
+    counts_.bytes_held.push_back(store_box(offsetof(abi::Dimension, held), placement.held, size));
+    counts_.bytes_to_device.push_back(store_box(offsetof(abi::Dimension, sent), placement.sent, size));
+    counts_.bytes_to_host.push_back(store_box(offsetof(abi::Dimension, written), placement.written,
+                                              size + (placement.info.masked ? 1 : 0)));
 
     Value* stride = builder_.getInt64(array.element_size);
     for (unsigned d = array.rank; d-- > 0;) {
@@ -162,6 +205,7 @@ private:
       if (!placement.on_device)
         continue;
       Array array = index < nest_.arrays.size() ? nest_.arrays[index] : Array{.role = ArrayRole::scratch};
+      info_.arrays[arrays_.size()].input = array.address.value_or(0);
       Value* own = field_at(builder_, all, arrays_.size() * sizeof(abi::Array));
       Value* dimensions = describe_dimensions(array, placement);
       store(own, offsetof(abi::Array, host), array.address ? input(*array.address) : builder_.getInt64(0));
@@ -175,19 +219,56 @@ private:
   const Site& site_;
   const Plan& plan_;
   ArrayRef<DeviceKernel> kernels_;
+  const CpuCode* cpu_;
+  RegionInfo& info_;
   IRBuilder<> builder_;
   Expressions expressions_;
   Value* region_ = nullptr;
   Value* inputs_ = nullptr;
-  Value* call_ = nullptr;
   std::map<unsigned, ArrayDescriptor> arrays_;
+  Counts counts_;
 };
+
+/// Erases the module's functions from `first` on.
+void erase_functions(Module& module, std::size_t first) {
+  auto added = to_vector(make_pointer_range(drop_begin(module, first)));
+  for (Function* function : added)
+    function->dropAllReferences();
+  for (Function* function : added)
+    function->eraseFromParent();
+}
 
 } // namespace
 
-Function* emit_region(const Nest& nest, const Site& site, const Plan& plan, unsigned region,
-                      ArrayRef<DeviceKernel> kernels) {
-  return RegionEmitter(nest, site, plan, kernels).run(region);
+void separate_addresses(Nest& nest, const Site& site) {
+  auto last = find_if(*site.bind, [](const BasicBlock& block) { return isa<ReturnInst>(block.back()); });
+  IRBuilder<> builder(&last->back());
+  Value* inputs = site.bind->getArg(1);
+  for (Array& array : nest.arrays)
+    if (array.role == ArrayRole::memory && array.address) {
+      Value* address = builder.CreateLoad(builder.getInt64Ty(), word_at(builder, inputs, *array.address));
+      array.address = nest.inputs++;
+      builder.CreateStore(address, word_at(builder, inputs, *array.address));
+    }
+}
+
+Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, unsigned region,
+                      RegionInfo& info) {
+  info.preference = nest.choices.device;
+  if (routes.cpu)
+    info.cpu = {true, !routes.cpu->forks.empty(), routes.cpu->exact, nest.choices.cpu.threads};
+  std::size_t before = site.code->size();
+  try {
+    RegionEmitter emitter(nest, site, routes, info);
+    Function* gate = emit_gate(nest, site, *emitter.run(region), region);
+    verify_generated(*site.code);
+    if (!routes.kernels.empty())
+      take_samples(nest, site, emitter.counts(), info);
+    return gate;
+  } catch (const Decline&) {
+    erase_functions(*site.code, before); // So that the region can be tried again with fewer routes.
+    throw;
+  }
 }
 
 } // namespace perch::compiler

@@ -29,6 +29,10 @@ inline llvm::Value* header_field(llvm::IRBuilderBase& builder, std::size_t offse
                       offset);
 }
 
+inline llvm::Value* region_handle(llvm::IRBuilderBase& builder, unsigned region) {
+  return load_pointer(builder, header_field(builder, offsetof(abi::Header, regions)), region * sizeof(void*));
+}
+
 /// `offset` is that of a field of abi::Runtime.
 inline llvm::Value* runtime_entry(llvm::IRBuilderBase& builder, std::size_t offset) {
   return load_pointer(builder, header_field(builder, offsetof(abi::Header, runtime)), offset);

@@ -78,7 +78,7 @@ std::array<std::uint32_t, 3> block_shape(const Kernel& kernel) {
 
 Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::schedule& schedule, bool force) {
   set_quota(nest.isl.get(), mapping_quota);
-  Plan plan{schedule, find_kernels(nest, dependences.order, schedule), {}, force ? 0 : fewest_operations};
+  Plan plan{schedule, find_kernels(nest, dependences.order, schedule)};
   if (plan.kernels.empty())
     throw explain_sequential(nest, dependences).finally();
   if (has_heavy_sequential_loop(nest, plan.kernels))

@@ -32,8 +32,6 @@ struct Plan {
   isl::schedule schedule;
   std::vector<Kernel> kernels;       // In the order in which a host loop's body launches them.
   std::vector<Placement> placements; // Parallels Nest::arrays. One more may follow, for partial results.
-  double fewest_operations =
-      0; // A call with less work goes back to the original before its arrays are described.
 };
 
 /// The block for large extents. The runtime reshapes it to fit small ones.

@@ -1,0 +1,23 @@
+#include "client/route/stopwatch.h"
+
+#include "client/guest/shield.h"
+#include "client/runtime/region.h"
+
+namespace perch {
+
+void stop(abi::Region& region, const Stopwatch& watch, double setup) noexcept {
+  const Clock::time_point end = Clock::now();
+  shielded([&] {
+    const double seconds = std::max(std::chrono::duration<double>(end - watch.start).count() - setup, 1e-9);
+    const auto nanoseconds = static_cast<std::uint64_t>(seconds * 1e9);
+    RouteTimes& times = region.times[watch.route];
+    times.runs.fetch_add(1, std::memory_order_relaxed);
+    times.nanoseconds.fetch_add(nanoseconds, std::memory_order_relaxed);
+    for (std::uint64_t best = times.best_nanoseconds; nanoseconds < best;)
+      if (times.best_nanoseconds.compare_exchange_weak(best, nanoseconds))
+        break;
+    region.experience.learn(watch.operations, watch.route, watch.predicted, seconds);
+  });
+}
+
+} // namespace perch

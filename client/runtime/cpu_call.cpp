@@ -1,0 +1,74 @@
+#include "client/runtime/cpu_call.h"
+
+#include "client/cpu/scratch.h"
+#include "client/cpu/team.h"
+#include "client/cpu/workers.h"
+#include "client/guest/shield.h"
+#include "client/runtime/shadow.h"
+
+namespace perch {
+namespace {
+
+/// Each thread has scratch of its own, so fewer threads may fit where all do not.
+bool take_scratch(cpu::Scratch& scratch, const abi::Offer& offer, std::uint32_t& threads,
+                  std::uint64_t limit) {
+  for (; threads > 0; threads /= 2)
+    if (scratch.take(offer.scratch_bytes(offer.inputs, threads), limit))
+      return true;
+  return false;
+}
+
+void count_run(abi::Region& region, Route route, std::uint32_t working) {
+  CpuTally& tally = region.cpu;
+  (route == Route::threaded ? tally.threaded : tally.serial).fetch_add(1, std::memory_order_relaxed);
+  for (std::uint32_t most = tally.max_threads; most < working;)
+    tally.max_threads.compare_exchange_weak(most, working);
+}
+
+Attempt<abi::Outcome> keep_for_verifying(abi::Region& region, abi::Offer& offer, const Shadows& shadows,
+                                         const Stopwatch& watch) noexcept {
+  const auto keep = [&]() -> Attempt<abi::Outcome> {
+    offer.call = new abi::Call{region, watch, std::nullopt, shadows.results()};
+    return abi::Outcome::verify;
+  };
+  return shielded(keep, [] { return fall_back(Fallback::host_memory); });
+}
+
+} // namespace
+
+Attempt<abi::Outcome> run_on_cpu(abi::Region& region, abi::Offer& offer, std::uint32_t threads,
+                                 const cpu::Habits& habits, Stopwatch watch) noexcept {
+  const Policy& policy = region.policy;
+  cpu::Scratch scratch;
+  cpu::Team team;
+  std::optional<Shadows> shadows;
+  const auto prepare = [&]() -> Attempt<> {
+    std::uint32_t fitting = threads;
+    if (!take_scratch(scratch, offer, fitting, policy.scratch_limit))
+      return fall_back(Fallback::scratch_memory);
+    team.scratch = scratch.memory();
+    if (policy.verify)
+      shadows.emplace(region.info, offer);
+    if (fitting > 1)
+      if (cpu::Crew* const crew = cpu::find_crew(policy.force))
+        team.hire(*crew, fitting, habits);
+    return {};
+  };
+  if (Attempt<> ready = shielded(prepare, [] { return fall_back(Fallback::host_memory); }); !ready)
+    return fall_back(std::move(ready.error()));
+  if (team.threads == 1 && threads > 1)
+    watch = {.route = Route::serial}; // Not what was predicted, so there is nothing to learn.
+
+  watch.start = Clock::now();
+  offer.run(shadows ? shadows->inputs() : offer.inputs, &team);
+  const std::uint32_t working = team.dismiss();
+  stop(region, watch);
+
+  Attempt<abi::Outcome> outcome =
+      shadows ? keep_for_verifying(region, offer, *shadows, watch) : abi::Outcome::done;
+  if (outcome)
+    count_run(region, watch.route, working);
+  return outcome;
+}
+
+} // namespace perch

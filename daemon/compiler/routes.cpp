@@ -1,0 +1,128 @@
+#include "daemon/compiler/routes.h"
+
+#include "daemon/compiler/choose/chooser.h"
+#include "daemon/compiler/emit/device_code.h"
+#include "daemon/compiler/emit/emit.h"
+#include "daemon/compiler/emit/host.h"
+#include "daemon/compiler/map/map.h"
+#include "daemon/compiler/map/placement.h"
+#include "daemon/compiler/nest/passes.h"
+#include "daemon/compiler/schedule/schedule.h"
+
+namespace perch::compiler {
+namespace {
+
+constexpr unsigned long host_quota = 5'000'000;
+
+class Router {
+public:
+  Router(Lifted& lifted, Wanted wanted, unsigned region, const RouteTools& tools)
+      : nest_(lifted.nest), site_(lifted.site), wanted_(wanted), region_(region), tools_(tools) {}
+
+  Routed run() && {
+    try {
+      compile();
+    } catch (const Decline& why) {
+      decline_rest(routed_, wanted_, why);
+    }
+    return std::move(routed_);
+  }
+
+private:
+  void compile() {
+    for_gpu([&] { check_for_gpu(nest_, tools_.target); });
+    if (!wanted_.gpu && !wanted_.cpu)
+      return;
+    dependences_ = analyse(nest_, site_, tools_.target.options);
+    tools_.chooser.analysed(nest_, site_, dependences_);
+    tools_.show("analyse", [&] { return describe(nest_) + describe(dependences_); });
+    separate_addresses(nest_, site_);
+
+    // The CPU copies the statements, so it comes before the GPU lowers them.
+    for_gpu([&] { plan_gpu(); });
+    attempt(wanted_.cpu, routed_.cpu, [&] { compile_cpu(); });
+    for_gpu([&] { emit_with_gpu(); });
+    if (!wanted_.gpu && wanted_.cpu)
+      emit_host({describe_memory(), {}, cpu_code()});
+  }
+
+  static void attempt(bool& wanted, Verdict& verdict, llvm::function_ref<void()> step) {
+    try {
+      if (wanted)
+        step();
+    } catch (const Decline& why) {
+      wanted = false;
+      verdict = {.declined = why};
+    }
+  }
+
+  void for_gpu(llvm::function_ref<void()> step) { attempt(wanted_.gpu, routed_.gpu, step); }
+
+  void plan_gpu() {
+    isl::schedule order = schedule(nest_, dependences_);
+    tools_.show("schedule", [&] { return text(order) + "\n"; });
+    plan_ = map_to_gpu(nest_, dependences_, order, tools_.target.options.force);
+    routed_.gpu.taken = describe(nest_, site_, plan_);
+    tools_.show("map", [&] { return routed_.gpu.taken->plan; });
+  }
+
+  void compile_cpu() {
+    cpu_ = compile_for_cpu(nest_, dependences_, site_, tools_.target.options, region_);
+    routed_.cpu.taken = cpu_.description;
+    tools_.show("cpu", [&] { return cpu_.description.plan + text(*site_.code); });
+  }
+
+  const CpuCode* cpu_code() const { return wanted_.cpu ? &cpu_ : nullptr; }
+
+  void emit_with_gpu() {
+    Emitted emitted = emit(nest_, site_, plan_, region_, tools_.back_end);
+    routed_.info = std::move(emitted.info);
+    emit_host({plan_, emitted.kernels, cpu_code()});
+  }
+
+  /// The runtime needs the caller's arrays even with no GPU: to check for overlap, and to verify.
+  const Plan& describe_memory() {
+    set_quota(nest_.isl.get(), host_quota);
+    plan_ = {};
+    routed_.info = {};
+    for (auto [index, array] : llvm::enumerate(nest_.arrays)) {
+      Placement placement = array.role == ArrayRole::scratch ? Placement{.on_device = false}
+                                                             : place(nest_, dependences_, plan_, index);
+      if (placement.on_device)
+        routed_.info.arrays.emplace_back(placement.info).name = site_.array_names[index];
+      plan_.placements.push_back(std::move(placement));
+    }
+    return plan_;
+  }
+
+  void emit_host(const Routes& routes) {
+    set_quota(nest_.isl.get(), host_quota);
+    routed_.function = emit_region(nest_, site_, routes, region_, routed_.info);
+    tools_.show("emit", [&] { return text(*nest_.code) + text(*site_.code) + routed_.info.ptx; });
+  }
+
+  Nest& nest_;
+  Site& site_;
+  Wanted wanted_; // Those that have not declined so far.
+  unsigned region_;
+  const RouteTools& tools_;
+  Dependences dependences_;
+  Plan plan_;
+  CpuCode cpu_;
+  Routed routed_;
+};
+
+} // namespace
+
+void decline_rest(Routed& routed, Wanted wanted, const Decline& why) {
+  if (wanted.gpu)
+    routed.gpu = {.declined = why};
+  if (wanted.cpu)
+    routed.cpu = {.declined = why};
+}
+
+Routed compile_routes(Lifted& lifted, Wanted wanted, unsigned region, const RouteTools& tools) {
+  return Router(lifted, wanted, region, tools).run();
+}
+
+} // namespace perch::compiler
