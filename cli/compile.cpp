@@ -21,6 +21,11 @@ std::string joined_ptx(const Artifact& artifact) {
           !(line.starts_with(".version") || line.starts_with(".target") || line.starts_with(".address_size")))
         ptx.append(line).push_back('\n');
   }
+  // A region with warp shuffles may need a later version than the first one.
+  const auto version_in = [](std::string_view text) { return text.substr(text.find(".version"), 12); };
+  for (const RegionInfo& region : artifact.regions)
+    if (!region.ptx.empty() && version_in(region.ptx) > version_in(ptx))
+      ptx.replace(ptx.find(".version"), version_in(ptx).size(), version_in(region.ptx));
   return ptx;
 }
 

@@ -20,10 +20,19 @@ add_library(perch_compiler STATIC
   detect/obstacles.cpp
   detect/predication.cpp
   emit/counts.cpp
+  emit/device/coordinates.cpp
+  emit/device/function.cpp
+  emit/device/moves.cpp
+  emit/device/partials.cpp
+  emit/device/plain.cpp
+  emit/device/points.cpp
+  emit/device/stages.cpp
+  emit/device/tiled.cpp
   emit/device_code.cpp
   emit/emit.cpp
   emit/expressions.cpp
   emit/gate.cpp
+  emit/grid.cpp
   emit/host.cpp
   emit/kernel.cpp
   emit/launches.cpp
@@ -42,11 +51,22 @@ add_library(perch_compiler STATIC
   lift/shapes.cpp
   lift/statement.cpp
   lift/terms.cpp
+  map/accumulators.cpp
+  map/affine.cpp
+  map/banks.cpp
   map/describe.cpp
+  map/fusion.cpp
   map/kernels.cpp
+  map/lockstep.cpp
   map/map.cpp
   map/placement.cpp
+  map/plan.cpp
+  map/references.cpp
+  map/shaping.cpp
+  map/staging.cpp
   map/threads.cpp
+  map/variant.cpp
+  map/variants.cpp
   nest/edit.cpp
   nest/math.cpp
   nest/nest.cpp

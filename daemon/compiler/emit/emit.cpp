@@ -14,19 +14,14 @@ constexpr unsigned long emit_quota = 5'000'000;
 Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, PtxBackEnd& back_end) {
   set_quota(nest.isl.get(), emit_quota);
   RegionInfo info{.exact = nest.exact};
-  for (auto [placement, name] : llvm::zip_equal(plan.placements, site.array_names))
+  for (auto [index, placement] : llvm::enumerate(plan.placements))
     if (placement.on_device)
-      info.arrays.emplace_back(placement.info).name = name;
+      info.arrays.emplace_back(placement.info).name =
+          index < site.array_names.size() ? site.array_names[index] : "partial results";
 
   lower_statements(nest);
   std::string prefix = fmt::format("perch_r{}_", region);
-  std::vector<DeviceKernel> kernels;
-  for (const Kernel& kernel : plan.kernels) {
-    std::string name = fmt::format("{}k{}", prefix, kernels.size());
-    kernels.push_back({static_cast<unsigned>(kernels.size()), emit_kernel(nest, plan, kernel, name)});
-    info.kernels.push_back({name, kernel.dimensions, block_shape(kernel),
-                            static_cast<std::uint32_t>(kernels.back().parameters.size())});
-  }
+  std::vector<DeviceKernel> kernels = emit_kernels(nest, plan, prefix, info.kernels);
 
   info.ptx = back_end.compile(*nest.code, prefix);
   info.cubin = back_end.assemble(info.ptx);

@@ -8,8 +8,23 @@ isl::ast_build build_in(const isl::set& context, const isl::space& space) {
   return checked(isl::ast_build::from_context(context.align_params(space.params())));
 }
 
-// The limits leave a bit to spare, because magnitudes are rounded.
+Test test_for(const isl::set& set, const isl::set& context) {
+  Test test;
+  for (const isl::set& piece : pieces_of(set))
+    test.push_back(
+        checked(build_in(context, piece.space()).expr_from(piece.align_params(context.space()).params())));
+  return test;
+}
+
+isl::ast_expr expression_for(const isl::pw_aff& function, const isl::set& context) {
+  isl::pw_aff aligned = isl::manage(isl_pw_aff_align_params(function.copy(), context.space().release()));
+  return checked(build_in(context, aligned.space()).expr_from(aligned));
+}
+
+// The wider limits leave a bit to spare, because magnitudes of that size are rounded.
 IntegerType* Expressions::type_for(double magnitude) {
+  if (narrow_ && magnitude <= INT32_MAX)
+    return builder_.getInt32Ty();
   if (magnitude <= 0x1p62)
     return builder_.getInt64Ty();
   if (magnitude <= 0x1p126)
@@ -23,11 +38,41 @@ Value* Expressions::widen(Integer integer, double magnitude) {
 }
 
 Value* Expressions::word(Integer integer) {
-  return widen(integer, 0);
+  return widen(integer, 0x1p62);
 }
 
 Value* Expressions::condition(const isl::ast_expr& expression) {
   return builder_.CreateIsNotNull(integer(expression).value);
+}
+
+Value* Expressions::condition(const Test& test) {
+  Value* any = builder_.getFalse();
+  for (const isl::ast_expr& piece : test)
+    any = builder_.CreateOr(condition(piece), any);
+  return any;
+}
+
+Integer Expressions::named(char letter, unsigned number) {
+  auto found = bound_.find(letter + std::to_string(number));
+  return found != bound_.end() ? found->second : lookup_(letter, number);
+}
+
+void Expressions::with_own_names(function_ref<void()> work) {
+  std::map<std::string, Integer> outer = bound_;
+  work();
+  bound_ = std::move(outer);
+}
+
+Integer Expressions::constant(long value) {
+  double magnitude = std::abs(static_cast<double>(value));
+  return {ConstantInt::getSigned(type_for(magnitude), value), magnitude};
+}
+
+Integer Expressions::add(Integer a, Integer b, long factor) {
+  if (factor == 0 || b.magnitude == 0)
+    return a;
+  Integer scaled = factor == 1 ? b : binary(isl_ast_expr_op_mul, b, constant(factor));
+  return a.magnitude == 0 ? scaled : binary(isl_ast_expr_op_add, a, scaled);
 }
 
 Integer Expressions::integer(const isl::ast_expr& expression) {
@@ -82,7 +127,8 @@ Integer Expressions::binary(isl_ast_expr_op_type kind, Integer a, Integer b) {
   double larger = std::max(a.magnitude, b.magnitude);
   double sum = a.magnitude + b.magnitude;
   double product = a.magnitude * b.magnitude;
-  double room = kind == isl_ast_expr_op_mul ? std::max(product, larger) : sum;
+  bool adds = kind == isl_ast_expr_op_add || kind == isl_ast_expr_op_sub || kind == isl_ast_expr_op_fdiv_q;
+  double room = kind == isl_ast_expr_op_mul ? std::max(product, larger) : adds ? sum : larger;
   Value* x = widen(a, room);
   Value* y = widen(b, room);
   // isl divides by positive constants only, whose magnitude is their value.
@@ -124,18 +170,11 @@ Integer Expressions::binary(isl_ast_expr_op_type kind, Integer a, Integer b) {
 }
 
 Value* Expressions::contains(const isl::set& set, const isl::set& context) {
-  Value* any = builder_.getFalse();
-  for (const isl::set& piece : pieces_of(set)) {
-    isl::ast_expr test =
-        build_in(context, piece.space()).expr_from(piece.align_params(context.space()).params());
-    any = builder_.CreateOr(condition(test), any);
-  }
-  return any;
+  return condition(test_for(set, context));
 }
 
 Integer Expressions::evaluate(const isl::pw_aff& function, const isl::set& context) {
-  isl::pw_aff aligned = isl::manage(isl_pw_aff_align_params(function.copy(), context.space().release()));
-  return integer(build_in(context, aligned.space()).expr_from(aligned));
+  return integer(expression_for(function, context));
 }
 
 // The pieces are merged at run time. Merging them here would take a case for each order of their bounds.

@@ -1,5 +1,6 @@
 #include "daemon/compiler/emit/launches.h"
 
+#include "daemon/compiler/emit/grid.h"
 #include "daemon/compiler/emit/runtime.h"
 #include "daemon/compiler/emit/walker.h"
 
@@ -41,6 +42,8 @@ public:
         builder_(expressions.builder()), finish_(new_block(builder_, "finish")) {}
 
   void run() {
+    multiprocessors_ =
+        call_runtime(builder_, offsetof(abi::Runtime, multiprocessors), builder_.getInt64Ty(), {call_.call});
     isl::union_map order = launch_order(nest_, plan_);
     walk(build_in(nest_.context, order.space()).node_from_schedule_map(order), expressions_,
          [&](unsigned kernel, ArrayRef<Integer> counters) { launch(kernel, counters); });
@@ -60,17 +63,19 @@ private:
     return all;
   }
 
-  Value* argument(const KernelParameter& parameter, ArrayRef<Integer> counters, ArrayRef<Span> box) {
+  Value* argument(const KernelParameter& parameter, const Grid& grid) {
     using enum KernelParameter::Kind;
     switch (parameter.kind) {
     case input:
       return load(call_.inputs, parameter.index * sizeof(std::uint64_t));
     case host_counter:
-      return expressions_.word(counters[parameter.index]);
+      return expressions_.word(expressions_.named('h', parameter.index));
     case first:
-      return box[parameter.index].first;
+      return grid.box[parameter.index].first;
     case extent:
-      return box[parameter.index].count;
+      return grid.box[parameter.index].count;
+    case shares:
+      return grid.shares;
     case device:
       return load(call_.arrays.at(parameter.index).array, offsetof(abi::Array, device));
     case mask:
@@ -82,26 +87,65 @@ private:
                 parameter.dimension * sizeof(abi::Dimension) + offsetof(abi::Dimension, device_stride));
   }
 
+  Value* is_narrow_enough(const DeviceKernel& function, const Grid& grid) {
+    Value* all = builder_.getTrue();
+    auto require = [&](Value* value) {
+      Value* raised = builder_.CreateAdd(value, builder_.getInt64(narrow_limit));
+      all = builder_.CreateAnd(builder_.CreateICmpULE(raised, builder_.getInt64(2 * narrow_limit)), all);
+    };
+    for (const KernelParameter& parameter : function.narrowed) {
+      require(argument(parameter, grid));
+      if (parameter.kind == KernelParameter::Kind::first)
+        require(builder_.CreateAdd(grid.box[parameter.index].first, grid.box[parameter.index].count));
+    }
+    return all;
+  }
+
+  void queue(unsigned index, ArrayRef<Span> points, const Grid& grid) {
+    SmallVector<Value*> extents;
+    for (unsigned d = 0; d < 3; ++d)
+      extents.push_back(d < points.size() ? points[d].count : builder_.getInt64(1));
+    SmallVector<Value*> own;
+    for (const KernelParameter& parameter : kernels_[index].parameters)
+      own.push_back(argument(parameter, grid));
+    SmallVector<Value*> arguments{call_.call, builder_.getInt64(index), words(extents)};
+    if (!grid.blocks.empty())
+      arguments.push_back(words(grid.blocks));
+    arguments.push_back(words(own));
+    std::size_t entry =
+        grid.blocks.empty() ? offsetof(abi::Runtime, launch) : offsetof(abi::Runtime, launch_blocks);
+    Value* queued = call_runtime(builder_, entry, builder_.getInt64Ty(), arguments);
+    BasicBlock* next = new_block(builder_, "launched");
+    builder_.CreateCondBr(builder_.CreateIsNotNull(queued), next, finish_);
+    builder_.SetInsertPoint(next);
+  }
+
+  /// Launches the first of the variants from `index` to `last` that suits the points.
+  void launch_one_of(unsigned index, unsigned last, ArrayRef<Span> points) {
+    const Kernel& kernel = plan_.kernels[kernels_[index].kernel];
+    Grid grid =
+        grid_for(builder_, kernel, kernel.variants[kernels_[index].variant], points, multiprocessors_);
+    auto this_one = [&] {
+      queue(index, points, grid);
+      if (!kernel.accumulators.empty())
+        emit_if(builder_, builder_.CreateICmpSGT(grid.shares, builder_.getInt64(1)),
+                [&] { queue(last + 1, points, grid_to_combine(builder_, kernel, grid)); });
+    };
+    if (index == last)
+      return this_one();
+    emit_if(builder_, builder_.CreateAnd(grid.suits, is_narrow_enough(kernels_[index], grid)), this_one,
+            [&] { launch_one_of(index + 1, last, points); });
+  }
+
   void launch(unsigned index, ArrayRef<Integer> counters) {
     const Kernel& kernel = plan_.kernels[index];
     for (auto [d, counter] : enumerate(counters))
-      expressions_.bind("h" + std::to_string(d), counter);
+      expressions_.bind('h', d, counter);
     std::vector<Span> box =
         expressions_.box(bind_leading(kernel.points, kernel.host_depth(), "h"), nest_.context);
-
-    emit_if(builder_, box.empty() ? builder_.getTrue() : builder_.CreateIsNotNull(box.front().count), [&] {
-      SmallVector<Value*> extents;
-      for (unsigned d = 0; d < 3; ++d)
-        extents.push_back(d < box.size() ? box[d].count : builder_.getInt64(1));
-      SmallVector<Value*> arguments;
-      for (const KernelParameter& parameter : kernels_[index].parameters)
-        arguments.push_back(argument(parameter, counters, box));
-      Value* queued = call_runtime(builder_, offsetof(abi::Runtime, launch), builder_.getInt64Ty(),
-                                   {call_.call, builder_.getInt64(index), words(extents), words(arguments)});
-      BasicBlock* next = new_block(builder_, "launched");
-      builder_.CreateCondBr(builder_.CreateIsNotNull(queued), next, finish_);
-      builder_.SetInsertPoint(next);
-    });
+    unsigned last = first_variant(kernels_, index + 1) - (kernel.accumulators.empty() ? 1 : 2);
+    emit_if(builder_, box.empty() ? builder_.getTrue() : builder_.CreateIsNotNull(box.front().count),
+            [&] { launch_one_of(first_variant(kernels_, index), last, box); });
   }
 
   const Nest& nest_;
@@ -111,6 +155,7 @@ private:
   Expressions& expressions_;
   IRBuilder<>& builder_;
   BasicBlock* finish_;
+  Value* multiprocessors_ = nullptr;
 };
 
 } // namespace

@@ -29,6 +29,7 @@ namespace {
 
 constexpr const char* oldest_recent_target = "sm_75"; // ptxas 13 knows none below it, but reads their PTX.
 constexpr std::chrono::seconds ptxas_time{30};
+constexpr unsigned first_version_with_shuffles = 60;
 
 [[noreturn]] void reply(int channel, std::string_view text, int status) {
   ::_exit(write_frame(channel, text) ? status : EXIT_FAILURE);
@@ -95,14 +96,18 @@ bool is_kernel(const GlobalValue& value) {
 
 std::string generate_ptx(Module& kernels, const Target& target, const std::string& prefix) {
   const std::string& arch = target.options.gpu_arch;
-  auto machine =
-      target_machine(Triple("nvptx64-nvidia-cuda"), arch, fmt::format("+ptx{}", *ptx_version(arch)));
+  unsigned version = *ptx_version(arch);
+  if (any_of(kernels, [](const Function& f) { return f.getName().starts_with("llvm.nvvm.shfl.sync"); }))
+    version = std::max(version, first_version_with_shuffles);
+  auto machine = target_machine(Triple("nvptx64-nvidia-cuda"), arch, fmt::format("+ptx{}", version));
   kernels.setTargetTriple(machine->getTargetTriple());
   kernels.setDataLayout(machine->createDataLayout());
   link_libdevice(kernels, target.tools.libdevice);
   for (GlobalValue& value : kernels.global_values())
     if (!value.isDeclaration() && !is_kernel(value))
       value.setLinkage(GlobalValue::InternalLinkage);
+  // It would take wide loads apart, and not all are put together again.
+  set_llvm_option("disable-vector-combine", "true");
   optimise(kernels, *machine);
 
   for (GlobalValue& value : kernels.global_values()) {

@@ -1,5 +1,7 @@
 #include "daemon/compiler/map/describe.h"
 
+#include "daemon/compiler/nest/update.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -14,7 +16,8 @@ struct LoopFate {
   LoopRole role = LoopRole::gone;
   std::string axes;    // Along which the threads differ in its counter.
   bool skewed = false; // The host loops' counters go into it too.
-  double trips = 0;    // At most.
+  bool reduces = false;
+  double trips = 0; // At most.
 };
 
 /// `counter` is { [h, x, y, z] -> [i] }.
@@ -37,8 +40,10 @@ LoopFate fate_in(const Nest& nest, const Kernel& kernel, const Statement& statem
     fate.role = LoopRole::threads;
     fate.skewed = !is_fixed_without(counter, 0, kernel.host_depth());
     for (unsigned axis = 0; axis < kernel.dimensions; ++axis)
-      if (!is_fixed_without(counter, kernel.host_depth() + axis, 1))
+      if (!is_fixed_without(counter, kernel.host_depth() + axis, 1)) {
         fate.axes += fmt::format("{}{}", fate.axes.empty() ? " along " : " and ", "xyz"[axis]);
+        fate.reduces |= kernel.reduced[axis];
+      }
   }
   return fate;
 }
@@ -76,22 +81,49 @@ std::string describe_array(const Nest& nest, const Site& site, const Placement& 
   return out;
 }
 
+std::string describe_variant(const Kernel& kernel, const Variant& variant) {
+  if (variant.form == Variant::Form::combine)
+    return "combines partial results\n";
+  std::string out = fmt::format("block {}", fmt::join(variant.block(), "x"));
+  if (variant.form == Variant::Form::tiled)
+    out += fmt::format(", tile {}, each thread {} in runs of {}, unroll {}", fmt::join(variant.shape.tile(), "x"),
+                       fmt::join(variant.shape.points, "x"), variant.shape.run[0], variant.shape.unroll);
+  if (variant.most_blocks != Sizes{})
+    out += fmt::format(", grid at most {}", fmt::join(variant.most_blocks, "x"));
+  out += variant.narrow ? ", 32-bit indices\n" : ", 64-bit indices\n";
+  for (auto [index, staging] : enumerate(variant.stagings))
+    for (const Stage& stage : staging.stages)
+      out +=
+          fmt::format("    shared A{}: {} with strides {}, loaded {} at a time{}\n", stage.array,
+                      fmt::join(stage.sizes, "x"), fmt::join(stage.strides, ","), stage.vector,
+                      kernel.lockstep->phases[index].chunked ? fmt::format(", depth {}", staging.depth) : "");
+  return out;
+}
+
+std::string describe_kernel(const Nest& nest, const Kernel& kernel) {
+  std::string out = fmt::format("host loops {}, thread dimensions {}, block {}\n", kernel.host_depth(),
+                                kernel.dimensions, fmt::join(kernel.variants.front().block(), "x"));
+  for (unsigned statement : kernel.statements) {
+    const isl::set& domain = nest.statements[statement].domain;
+    out += fmt::format("  launch and thread {}\n", text(map_from(kernel.place, domain)->gist_domain(domain)));
+  }
+  for (const Accumulator& accumulator : kernel.accumulators)
+    out += fmt::format("  reduces A{} by {}{}\n", accumulator.array, name_of(accumulator.op),
+                       kernel.reduced[0] ? ", with shuffles" : "");
+  for (auto [index, variant] : enumerate(kernel.variants))
+    out += fmt::format("  variant {}: {}", index, describe_variant(kernel, variant));
+  return out;
+}
+
 std::string describe_plan(const Nest& nest, const Site& site, const Plan& plan) {
   std::string out;
   for (auto [index, name] : enumerate(site.parameter_names))
     out += fmt::format("parameter p{} ({})\n", index, name);
   out += describe(nest);
-  for (auto [index, placement] : enumerate(plan.placements))
-    out += describe_array(nest, site, placement, index);
-  for (auto [index, kernel] : enumerate(plan.kernels)) {
-    out += fmt::format("kernel k{}: host loops {}, thread dimensions {}, block {}\n", index,
-                       kernel.host_depth(), kernel.dimensions, fmt::join(block_shape(kernel), "x"));
-    for (unsigned statement : kernel.statements) {
-      const isl::set& domain = nest.statements[statement].domain;
-      out +=
-          fmt::format("  launch and thread {}\n", text(map_from(kernel.place, domain)->gist_domain(domain)));
-    }
-  }
+  for (unsigned index = 0; index < nest.arrays.size(); ++index)
+    out += describe_array(nest, site, plan.placements[index], index);
+  for (auto [index, kernel] : enumerate(plan.kernels))
+    out += fmt::format("kernel k{}: {}", index, describe_kernel(nest, kernel));
   return out;
 }
 
@@ -106,7 +138,7 @@ std::string describe_loop(const LoopFate& fate) {
   case LoopRole::threads:
     return std::string(fate.skewed ? "runs as wavefronts of GPU threads"
                                    : "runs in parallel as GPU threads") +
-           fate.axes;
+           fate.axes + (fate.reduces ? ", whose partial results are combined" : "");
   case LoopRole::gone:
     break;
   }

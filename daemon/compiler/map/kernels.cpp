@@ -3,6 +3,7 @@
 
 #include "daemon/compiler/map/kernels.h"
 
+#include "daemon/compiler/map/accumulators.h"
 #include "daemon/compiler/map/threads.h"
 
 using namespace llvm;
@@ -14,17 +15,35 @@ namespace {
 struct Scope {
   std::vector<unsigned> host_loops;
   isl::union_map counters; // { S0[t, i] -> [t] }: its instances, and the host loops' counters.
-  isl::union_map order;    // The dependences that those loops do not carry.
+  isl::union_map order;    // The relaxed dependences that those loops do not carry.
+  isl::union_map commuting;
 };
 
 Scope restrict(const Scope& scope, const isl::union_set& instances) {
-  return {scope.host_loops, scope.counters.intersect_domain(instances),
-          scope.order.intersect_domain(instances).intersect_range(instances)};
+  auto within = [&](const isl::union_map& pairs) {
+    return pairs.intersect_domain(instances).intersect_range(instances);
+  };
+  return {scope.host_loops, scope.counters.intersect_domain(instances), within(scope.order),
+          within(scope.commuting)};
 }
 
 isl::union_map as_map(const isl::union_pw_aff& member) {
   return checked(isl::manage(isl_union_map_from_union_pw_aff(member.copy())));
 }
+
+bool stays_within(const isl::union_map& pairs, const isl::union_pw_aff& member) {
+  return holds(pairs.is_subset(pairs.eq_at(member)));
+}
+
+bool follows_from(const isl::union_map& coordinates, const isl::union_pw_aff& member) {
+  return holds(coordinates.reverse().apply_range(as_map(member)).is_single_valued());
+}
+
+/// Directly nested bands, taken as one, and what is below them.
+struct Band {
+  std::vector<isl::union_pw_aff> members;
+  isl::schedule_node below;
+};
 
 class Cutter {
 public:
@@ -45,7 +64,7 @@ private:
     isl::union_map sequential = isl::union_map::empty(nest_.isl.get());
     auto flush = [&] {
       if (!holds(sequential.is_empty()))
-        kernels.push_back(kernel(scope, sequential, 0));
+        set_place(nest_, kernels.emplace_back(Kernel{.host_loops = scope.host_loops}), sequential);
       sequential = isl::union_map::empty(nest_.isl.get());
     };
     for (unsigned i = 0; i < count(node.n_children()); ++i) {
@@ -64,65 +83,106 @@ private:
     return kernels;
   }
 
-  /// Takes directly nested bands as one. A member along which no remaining dependence runs can move
-  /// outermost.
-  std::vector<Kernel> cut_band(isl::schedule_node node, Scope scope) {
-    std::vector<isl::union_pw_aff> members;
-    for (; holds(node.isa<isl::schedule_node_band>()); node = node.child(0)) {
-      isl::multi_union_pw_aff band = node.as<isl::schedule_node_band>().partial_schedule();
-      for (unsigned m = 0; m < count(band.size()); ++m)
-        members.push_back(checked(band.at(static_cast<int>(m))));
+  /// A member along which no remaining dependence runs can move outermost.
+  std::vector<Kernel> cut_band(const isl::schedule_node& node, Scope scope) {
+    Band band{{}, node};
+    for (; holds(band.below.isa<isl::schedule_node_band>()); band.below = band.below.child(0)) {
+      isl::multi_union_pw_aff own = band.below.as<isl::schedule_node_band>().partial_schedule();
+      for (unsigned m = 0; m < count(own.size()); ++m)
+        band.members.push_back(checked(own.at(static_cast<int>(m))));
     }
 
-    for (; !members.empty(); members.erase(members.begin())) {
-      std::vector<unsigned> parallel;
-      for (auto [m, member] : enumerate(members))
-        if (holds(scope.order.is_subset(scope.order.eq_at(member))) && varies(scope, member))
-          parallel.push_back(m);
-      if (!parallel.empty())
-        return {parallel_kernel(scope, members, parallel, node)};
-      scope = {scope.host_loops, scope.counters.flat_range_product(as_map(members.front())),
-               scope.order.eq_at(members.front())};
+    for (; !band.members.empty(); band.members.erase(band.members.begin())) {
+      if (std::optional<Kernel> kernel = parallel_kernel(scope, band))
+        return {std::move(*kernel)};
+      const isl::union_pw_aff& first = band.members.front();
+      scope = {scope.host_loops, scope.counters.flat_range_product(as_map(first)), scope.order.eq_at(first),
+               scope.commuting.eq_at(first)};
       scope.host_loops.push_back(loops_++);
     }
-    return cut(node, scope);
+    return cut(band.below, scope);
   }
 
   /// Whether some statement has more than one value of the member in one launch.
   bool varies(const Scope& scope, const isl::union_pw_aff& member) const {
-    return any_of(maps_of(scope.counters.intersect_params(nest_.context)), [&](const isl::map& counters) {
-      return !holds(isl::union_map(counters.reverse()).apply_range(as_map(member)).is_single_valued());
-    });
+    return any_of(maps_of(scope.counters.intersect_params(nest_.context)),
+                  [&](const isl::map& counters) { return !follows_from(counters, member); });
   }
 
-  Kernel parallel_kernel(const Scope& scope, ArrayRef<isl::union_pw_aff> members, ArrayRef<unsigned> parallel,
-                         const isl::schedule_node& below) const {
-    isl::union_map whole = scope.counters;
-    for (const isl::union_pw_aff& member : members)
-      whole = whole.flat_range_product(as_map(member));
-    whole =
-        whole.flat_range_product(isl::manage(isl_schedule_node_get_subtree_schedule_union_map(below.get())));
-
-    unsigned host_depth = scope.host_loops.size();
-    std::vector<unsigned> candidates;
-    for (unsigned m : parallel)
-      candidates.push_back(host_depth + m);
-    std::vector<unsigned> chosen = choose_thread_dimensions(nest_, whole, candidates);
-    isl::union_map place = scope.counters;
-    for (unsigned dimension : chosen)
-      place = place.flat_range_product(as_map(members[dimension - host_depth]));
-    return kernel(scope, place, chosen.size());
+  /// A schedule that was tiled by hand has members such as floor(i / 32) beside i. They add no points.
+  static void drop_tile_counters(const Scope& scope, const Band& band, std::vector<unsigned>& members) {
+    for (unsigned m : std::vector(members)) {
+      isl::union_map others = scope.counters;
+      for (unsigned other : members)
+        if (other != m)
+          others = others.flat_range_product(as_map(band.members[other]));
+      if (members.size() > 1 && follows_from(others, band.members[m]))
+        std::erase(members, m);
+    }
   }
 
-  Kernel kernel(const Scope& scope, const isl::union_map& place, unsigned dimensions) const {
-    Kernel kernel{
-        .host_loops = scope.host_loops, .dimensions = dimensions, .place = checked(place.coalesce())};
-    for (auto [index, statement] : enumerate(nest_.statements))
-      if (auto placed = map_from(place, statement.domain)) {
-        kernel.statements.push_back(index);
-        isl::set points = placed->range().remove_divs();
-        kernel.points = checked(kernel.points.is_null() ? points : kernel.points.unite(points)).coalesce();
+  std::optional<Kernel> parallel_kernel(const Scope& scope, const Band& band) const {
+    std::vector<unsigned> free; // But for updates.
+    std::vector<unsigned> independent;
+    for (auto [m, member] : enumerate(band.members))
+      if (stays_within(scope.order, member) && varies(scope, member)) {
+        free.push_back(m);
+        if (stays_within(scope.commuting, member))
+          independent.push_back(m);
       }
+    drop_tile_counters(scope, band, free);
+    erase_if(independent, [&](unsigned m) { return !is_contained(free, m); });
+    std::optional<Kernel> ordered;
+    if (!independent.empty())
+      ordered = spread(scope, band, independent, independent);
+    if (free.size() > independent.size()) {
+      Kernel reducing = spread(scope, band, free, independent);
+      if ((!ordered || gains_from_reducing(*ordered, reducing)) && can_lock_step(nest_, reducing) &&
+          find_accumulators(nest_, reducing))
+        return reducing;
+    }
+    return ordered;
+  }
+
+  /// It takes more threads than the independent loops give if those are short, or if there is only one and
+  /// memory is streamed. Where operands are reused, tiles do better.
+  bool gains_from_reducing(const Kernel& ordered, const Kernel& reducing) const {
+    double kept = 1;
+    double reduced = 1;
+    for (unsigned d = 0; d < reducing.dimensions; ++d)
+      (reducing.reduced[d] ? reduced : kept) *= most_points(nest_, reducing, d);
+    const Statement& principal = principal_statement(nest_, reducing);
+    bool streams = any_of(principal.accesses, [&](const Access& access) {
+      return !access.writes && !holds(access.instances.is_empty()) &&
+             holds(elements_by_point(nest_, reducing, principal, access).is_injective());
+    });
+    return reduced >= warp_threads && (kept < warp_threads || (ordered.dimensions == 1 && streams));
+  }
+
+  /// A kernel with threads along the best of the `candidates`, which are positions in the band.
+  Kernel spread(const Scope& scope, const Band& band, ArrayRef<unsigned> candidates,
+                ArrayRef<unsigned> independent) const {
+    isl::union_map below = isl::manage(isl_schedule_node_get_subtree_schedule_union_map(band.below.get()));
+    isl::union_map whole = scope.counters;
+    for (const isl::union_pw_aff& member : band.members)
+      whole = whole.flat_range_product(as_map(member));
+    unsigned host_depth = scope.host_loops.size();
+    std::vector<unsigned> chosen;
+    for (unsigned m : candidates)
+      chosen.push_back(host_depth + m);
+    chosen = choose_thread_dimensions(nest_, whole.flat_range_product(below), chosen);
+
+    Kernel kernel{.host_loops = scope.host_loops, .step = isl::union_map::from_domain(whole.domain())};
+    isl::union_map place = scope.counters;
+    for (unsigned dimension : chosen) {
+      place = place.flat_range_product(as_map(band.members[dimension - host_depth]));
+      kernel.reduced[kernel.dimensions++] = !is_contained(independent, dimension - host_depth);
+    }
+    for (const isl::union_pw_aff& member : band.members)
+      if (!follows_from(place, member))
+        kernel.step = kernel.step.flat_range_product(as_map(member));
+    kernel.step = padded(kernel.step.flat_range_product(below));
+    set_place(nest_, kernel, place);
     return kernel;
   }
 
@@ -132,9 +192,11 @@ private:
 
 } // namespace
 
-std::vector<Kernel> find_kernels(const Nest& nest, const isl::union_map& order,
+std::vector<Kernel> find_kernels(const Nest& nest, const Dependences& dependences,
                                  const isl::schedule& schedule) {
-  return Cutter(nest).cut(schedule.root(), {{}, isl::union_map::from_domain(all_instances(nest)), order});
+  return Cutter(nest).cut(
+      schedule.root(),
+      {{}, isl::union_map::from_domain(all_instances(nest)), dependences.relaxed, dependences.commuting});
 }
 
 } // namespace perch::compiler

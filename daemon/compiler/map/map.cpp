@@ -1,7 +1,9 @@
 #include "daemon/compiler/map/map.h"
 
+#include "daemon/compiler/map/fusion.h"
 #include "daemon/compiler/map/kernels.h"
 #include "daemon/compiler/map/placement.h"
+#include "daemon/compiler/map/variants.h"
 
 using namespace llvm;
 
@@ -9,6 +11,7 @@ namespace perch::compiler {
 namespace {
 
 constexpr unsigned long mapping_quota = 3'000'000;
+constexpr unsigned long fusion_quota = 1'000'000;
 
 // A CPU is done with less than this before a single launch has started.
 constexpr double fewest_operations = 20'000;
@@ -71,14 +74,9 @@ Decline explain_sequential(const Nest& nest, const Dependences& dependences) {
 
 } // namespace
 
-std::array<std::uint32_t, 3> block_shape(const Kernel& kernel) {
-  constexpr std::array<std::uint32_t, 3> shapes[] = {{1, 1, 1}, {256, 1, 1}, {32, 8, 1}, {32, 4, 2}};
-  return shapes[kernel.dimensions];
-}
-
 Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::schedule& schedule, bool force) {
   set_quota(nest.isl.get(), mapping_quota);
-  Plan plan{schedule, find_kernels(nest, dependences.order, schedule)};
+  Plan plan{schedule, find_kernels(nest, dependences, schedule)};
   if (plan.kernels.empty())
     throw explain_sequential(nest, dependences).finally();
   if (has_heavy_sequential_loop(nest, plan.kernels))
@@ -86,8 +84,15 @@ Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::sch
   if (!force && is_always_small(nest, plan.kernels))
     throw Decline("too small", "the nest is too small to gain from a GPU", "--force offloads it anyway")
         .finally();
+
+  auto fused = [&] { return fuse(nest, dependences, plan.kernels); };
+  if (nest.choices.gpu.fuse != Switch::off)
+    plan.kernels = within_quota(nest.isl.get(), fusion_quota, fused).value_or(plan.kernels);
+  for (Kernel& kernel : plan.kernels)
+    align_points(nest, kernel);
   for (unsigned array = 0; array < nest.arrays.size(); ++array)
     plan.placements.push_back(place(nest, dependences, plan, array));
+  add_variants(nest, plan);
   return plan;
 }
 

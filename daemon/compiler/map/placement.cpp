@@ -36,18 +36,14 @@ bool covers_box(const Nest& nest, const isl::set& covering, const isl::set& set)
 /// To keep an element in a register through a loop, LLVM loads it first, even if the loop then starts by
 /// writing it. The value is not used, but no kernel should read memory that was never set.
 bool may_load_unset(const Nest& nest, const Plan& plan, unsigned array, const isl::set& sent) {
-  auto has = [&](const Kernel& kernel, bool writes) {
-    return any_of(kernel.statements, [&](unsigned statement) {
-      return any_of(nest.statements[statement].accesses,
-                    [&](const Access& a) { return a.array == array && a.writes == writes; });
-    });
-  };
   auto all_sent = [&] {
     isl::set read = footprint(nest, array, [](const Access& a) { return !a.writes; });
     return holds(read.intersect_params(nest.context).is_subset(sent));
   };
   return any_of(plan.kernels,
-                [&](const Kernel& kernel) { return has(kernel, true) && has(kernel, false); }) &&
+                [&](const Kernel& kernel) {
+                  return touches(nest, kernel, array, true) && touches(nest, kernel, array, false);
+                }) &&
          !within_quota(nest.isl.get(), proof_quota, all_sent).value_or(false);
 }
 

@@ -8,7 +8,8 @@ namespace perch::compiler {
 namespace {
 
 constexpr double sector_bytes = 32;
-constexpr double warp_threads = 32;
+constexpr double fair_extent = 32;
+constexpr double write_weight = 2; // Scattered reads can go through shared memory instead.
 constexpr double loop_weight = 64; // How much more often a statement runs for each loop around it.
 
 /// The bytes of traffic that one more thread adds, when the threads are `neighbours` to each other.
@@ -37,8 +38,16 @@ double traffic(const Nest& nest, const Statement& statement, const isl::map& sch
   double total = 0;
   for (const Access& access : statement.accesses)
     if (!nest.arrays[access.array].scalar)
-      total += alone ? sector_bytes : traffic(nest, access, neighbours);
+      total += (alone ? sector_bytes : traffic(nest, access, neighbours)) * (access.writes ? write_weight : 1);
   return total * std::pow(loop_weight, statement.loops.size());
+}
+
+bool is_hinted(const Nest& nest, const Statement& statement, const isl::map& schedule, unsigned dimension) {
+  return any_of(enumerate(statement.loops), [&](auto loop) {
+    return is_contained(nest.parallel_hints, loop.value()) &&
+           holds(schedule.is_subset(schedule.equate(isl::dim::in, static_cast<int>(loop.index()),
+                                                    isl::dim::out, static_cast<int>(dimension))));
+  });
 }
 
 } // namespace
@@ -49,20 +58,23 @@ std::vector<unsigned> choose_thread_dimensions(const Nest& nest, const isl::unio
     return parallel;
   std::map<unsigned, double> traffics;
   std::map<unsigned, double> extents;
+  std::map<unsigned, bool> hinted;
   for (const Statement& statement : nest.statements)
     if (auto own = map_from(schedule, statement.domain)) {
       for (unsigned dimension : parallel) {
         traffics[dimension] += traffic(nest, statement, *own, dimension);
         auto [least, greatest] = range_of(nest, own->range(), dimension);
-        extents[dimension] = std::max(extents[dimension], std::min(greatest - least + 1, warp_threads));
+        hinted[dimension] |= is_hinted(nest, statement, *own, dimension);
+        extents[dimension] = std::max(extents[dimension], std::min(greatest - least + 1, fair_extent));
       }
     }
 
-  // Inner dimensions win ties. Past x, a dimension that is known to be short is the first to be left out.
+  // Inner dimensions win ties. Past x, those that the source calls parallel stay, and short ones are left out
+  // first.
   std::ranges::sort(parallel, {}, [&](unsigned d) { return std::pair(traffics[d], ~d); });
   if (parallel.size() > 3) {
     std::ranges::sort(drop_begin(parallel), {},
-                      [&](unsigned d) { return std::tuple(-extents[d], traffics[d], ~d); });
+                      [&](unsigned d) { return std::tuple(!hinted[d], -extents[d], traffics[d], ~d); });
     parallel.resize(3);
   }
   return parallel;

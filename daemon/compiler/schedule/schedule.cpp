@@ -22,6 +22,21 @@ isl::union_map without_bounds(const isl::union_map& order, const isl::union_set&
   return checked(simple.coalesce());
 }
 
+/// In `y[i + j] += ...` the loop that is free of updates is neither i nor j. The scheduler finds it only if
+/// it has to keep them in order.
+bool needs_skew_for_updates(const Nest& nest) {
+  return llvm::any_of(nest.statements, [](const Statement& statement) {
+    auto mixes_loops = [&](const isl::pw_aff& subscript) {
+      return llvm::count_if(llvm::seq<unsigned>(statement.loops.size()), [&](unsigned d) {
+               return isl_pw_aff_involves_dims(subscript.get(), isl_dim_in, d, 1) == isl_bool_true;
+             }) > 1;
+    };
+    return llvm::any_of(statement.updates, [&](const Update& update) {
+      return llvm::any_of(statement.accesses[update.write].subscripts, mixes_loops);
+    });
+  });
+}
+
 } // namespace
 
 isl::schedule schedule(const Nest& nest, const Dependences& dependences) {
@@ -36,7 +51,8 @@ isl::schedule schedule(const Nest& nest, const Dependences& dependences) {
   isl_options_set_schedule_max_coefficient(context, largest_coefficient);
   isl_options_set_schedule_max_constant_term(context, largest_shift);
 
-  isl::union_map order = without_bounds(dependences.order, all_instances(nest));
+  isl::union_map order = without_bounds(
+      needs_skew_for_updates(nest) ? dependences.order : dependences.relaxed, all_instances(nest));
   isl::schedule found = isl::schedule_constraints::on_domain(all_instances(nest))
                             .set_validity(order)
                             .set_coincidence(order)
