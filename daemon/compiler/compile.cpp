@@ -223,7 +223,7 @@ Result<Artifact> compile(std::string_view bytes, const Target& target, std::stri
   try {
     return check_request(**module, target.options).map([&] { return Compiler(target, dump).run(**module); });
   } catch (const Rejection& why) {
-    return failure(one_line(why.what()));
+    return failure(why.what());
   }
 }
 

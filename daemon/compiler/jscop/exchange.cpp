@@ -50,18 +50,22 @@ void Exchange::visit(const Function& function, const std::string& title, Nest& n
   if (!exporting_ && given_.empty())
     return;
   visit_ = {.title = title};
-  const std::string name = name_of(function, site, remarks_);
+  const std::string name = name_of(function, site.loops, remarks_);
   if (!is_contained(names_, name))
     names_.push_back(name);
   try {
     set_quota(nest.isl.get(), exchange_quota);
-    import(name, nest, site, dependences);
+    import({name, as_utf8(function.getName())}, nest, site, dependences);
     // Some of isl's steps swallow the error, and what they gave then cannot be trusted.
     if (out_of_quota(nest.isl.get()))
       decline_as_too_complex();
   } catch (const Decline&) {
     throw Rejection(visit_.title + too_slow);
   }
+  if (visit_.imported)
+    for (std::size_t first = 0; first < site.loops.size(); ++first)
+      for (std::size_t size = 1; first + size <= site.loops.size(); ++size)
+        parts_.insert(name_of(function, ArrayRef(site.loops).slice(first, size), remarks_));
   if (!exporting_)
     return;
   const isl::schedule order = schedule(nest, dependences);
@@ -72,30 +76,32 @@ void Exchange::visit(const Function& function, const std::string& title, Nest& n
 }
 
 // Nests of one name differ in what they hold: a loop may be tried with its neighbours and then alone.
-void Exchange::import(const std::string& name, Nest& nest, const Site& site, Dependences& dependences) {
+void Exchange::import(ArrayRef<std::string> names, Nest& nest, const Site& site, Dependences& dependences) {
   for (Given& given : given_) {
-    if (given.scop.name != name)
+    if (!is_contained(names, given.scop.name))
       continue;
     if (const Result<> same = check_same_nest(nest, site, given.scop); !same) {
-      given.mismatch = visit_.title + ": " + same.error();
+      given.fault = visit_.title + ": " + same.error();
       continue;
     }
-    if (std::exchange(visit_.imported, true))
-      throw Rejection("the schedule file has the nest '" + name + "' twice");
+    if (std::exchange(visit_.imported, &given))
+      throw Rejection("the schedule file has the nest '" + names.front() + "' twice");
     if (const Result<> imported = import_schedules(nest, site, dependences, given.scop); !imported)
       throw Rejection(visit_.title + ": " + imported.error());
-    given.used = true;
   }
 }
 
 void Exchange::conclude(const Decline* why) {
   Visit visit = std::exchange(visit_, {});
-  // The parts would get schedules of Perch's own, and pass for the user's.
-  if (why && !why->final && visit.imported)
-    throw Rejection(visit.title + (why->reason == "too complex"
-                                       ? too_slow
-                                       : ": the imported schedule cannot be used: " + why->message));
-  if (visit.exported && (!why || why->final) &&
+  const bool settled = !why || why->final;
+  // Otherwise the parts get schedules of Perch's own, which would pass for the user's.
+  if (visit.imported && settled)
+    visit.imported->used = true;
+  else if (visit.imported)
+    visit.imported->fault =
+        visit.title +
+        (why->reason == "too complex" ? too_slow : ": the imported schedule cannot be used: " + why->message);
+  if (visit.exported && settled &&
       none_of(exported_, [&](const Scop& other) { return same_entry(*visit.exported, other); }))
     exported_.push_back(std::move(*visit.exported));
 }
@@ -104,8 +110,11 @@ std::string Exchange::finish() const {
   for (const Given& given : given_) {
     if (given.used)
       continue;
-    if (!given.mismatch.empty())
-      throw Rejection(given.mismatch);
+    if (!given.fault.empty())
+      throw Rejection(given.fault);
+    // Under the user's schedule a nest may no longer be split as it was when they exported it.
+    if (parts_.contains(given.scop.name))
+      continue;
     const ArrayRef<std::string> shown = ArrayRef(names_).take_front(most_names_shown);
     throw Rejection(fmt::format("the schedule file's '{:.200}' matches no nest; the module has {}{}{}",
                                 given.scop.name, shown.empty() ? "none" : "", fmt::join(shown, ", "),

@@ -6,6 +6,8 @@
 #include "daemon/compiler/lift/site.h"
 #include "proto/request.h"
 
+#include <set>
+
 namespace perch::compiler::jscop {
 
 /// Whatever is wrong with the user's file is thrown as a Rejection.
@@ -28,23 +30,24 @@ private:
   struct Given {
     Scop scop;
     bool used = false;
-    std::string mismatch; // With the last nest of its name.
+    std::string fault; // Why the last nest of its name did not use it.
   };
 
   /// The nest at hand.
   struct Visit {
     std::string title;
-    bool imported = false;
+    Given* imported = nullptr;
     std::optional<Scop> exported;
   };
 
-  void import(const std::string& name, Nest& nest, const Site& site, Dependences& dependences);
+  void import(llvm::ArrayRef<std::string> names, Nest& nest, const Site& site, Dependences& dependences);
 
   const Remarks& remarks_;
   bool exporting_;
   std::vector<Given> given_;
   std::vector<Scop> exported_;
   std::vector<std::string> names_; // Of the nests so far.
+  std::set<std::string> parts_;    // The names that the parts of imported nests would have.
   Visit visit_;
 };
 

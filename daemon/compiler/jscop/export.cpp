@@ -30,20 +30,22 @@ std::optional<ArrayEntry> array_entry(const Nest& nest, const Notation& notation
 
 } // namespace
 
-std::string name_of(const Function& function, const Site& site, const Remarks& remarks) {
-  std::vector<std::pair<const Remark*, const Remark*>> runs; // Of loops of one function: the first and last.
-  for (const std::optional<LoopTag> tag : site.loops)
-    if (tag && !runs.empty() && runs.back().first->function == remarks[*tag].function)
-      runs.back().second = &remarks[*tag];
-    else if (tag)
-      runs.emplace_back(&remarks[*tag], &remarks[*tag]);
-  std::string name;
-  for (auto [first, last] : runs)
-    name += fmt::format("{}{}:{}{}", name.empty() ? "" : "+", first->function, first->loop,
-                        first == last ? "" : fmt::format("-{}", last->loop));
-  if (runs.empty() || runs.front().first->function != function.getName())
-    name += (runs.empty() ? "" : " in ") + function.getName().str();
-  return as_utf8(name);
+std::string name_of(const Function& function, ArrayRef<std::optional<LoopTag>> loops,
+                    const Remarks& remarks) {
+  const std::string own = function.getName().str();
+  std::vector<const Remark*> named;
+  for (const std::optional<LoopTag> tag : loops)
+    if (tag)
+      named.push_back(&remarks[*tag]);
+  if (named.empty())
+    return as_utf8(own);
+  // Inlined loops have tags only if their function is an entry point too, so they count as a last resort.
+  const bool inlined = none_of(named, [&](const Remark* loop) { return loop->function == own; });
+  const std::string source = inlined ? named.front()->function : own;
+  std::erase_if(named, [&](const Remark* loop) { return loop->function != source; });
+  return as_utf8(fmt::format("{}:{}{}{}", source, named.front()->loop,
+                             named.front() == named.back() ? "" : fmt::format("-{}", named.back()->loop),
+                             inlined ? " in " + own : ""));
 }
 
 std::vector<const Access*> listed_accesses(const Statement& statement) {
