@@ -6,7 +6,7 @@ add_library(perch_client_core STATIC
   cuda/device.cpp cuda/driver.cpp cuda/gate.cpp cuda/program.cpp cuda/session.cpp
   cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp
   runtime/device_copy.cpp runtime/kept.cpp runtime/mirror.cpp runtime/residence.cpp runtime/residency.cpp
-  runtime/upload.cpp runtime/whereabouts.cpp
+  runtime/copy_team.cpp runtime/upload.cpp runtime/whereabouts.cpp
   fetch/fetch.cpp fetch/instance.cpp fetch/library.cpp fetch/memo.cpp
   route/dispatch.cpp route/experience.cpp route/machine.cpp route/model.cpp route/rates_file.cpp route/stopwatch.cpp
   runtime/cpu_call.cpp runtime/gpu_call.cpp runtime/shadow.cpp runtime/small_calls.cpp

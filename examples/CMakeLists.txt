@@ -14,9 +14,13 @@ endfunction()
 
 perch_example_ir(frames.c)
 perch_example_ir(c_api/blend.c c_api/blend.h)
+perch_example_ir(residency/heat.c residency/heat.h)
 
 add_executable(perch-example-c-api c_api/host.c c_api/blend.c)
 target_link_libraries(perch-example-c-api PRIVATE perch_client)
-set_target_properties(perch-example-c-api PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(perch-example-residency residency/host.c residency/heat.c)
+target_link_libraries(perch-example-residency PRIVATE perch_client)
+set_target_properties(perch-example-c-api perch-example-residency
+  PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_custom_target(perch_examples ALL DEPENDS frames.ll blend.ll perch-example-c-api)
+add_custom_target(perch_examples ALL DEPENDS frames.ll blend.ll heat.ll perch-example-c-api perch-example-residency)

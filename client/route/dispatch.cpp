@@ -5,6 +5,7 @@
 #include "client/runtime/cpu_call.h"
 #include "client/runtime/gpu_call.h"
 #include "client/runtime/guard.h"
+#include "client/runtime/residency.h"
 
 namespace perch {
 namespace {
@@ -28,7 +29,7 @@ bool may_use_cpu(const abi::Region& region) {
   return region.info.cpu.present && (device == DeviceChoice::automatic || device == DeviceChoice::cpu);
 }
 
-Demand demand_of(const RegionInfo& region, const abi::Offer& offer) {
+Demand demand_of(const RegionInfo& region, const abi::Offer& offer, const Crossing& crossing) {
   Demand demand{offer.operations, offer.threaded, offer.forks};
   demand.kernels = {offer.work, region.kernels.size()};
   for (std::size_t i = 0; i < region.arrays.size(); ++i) {
@@ -37,10 +38,11 @@ Demand demand_of(const RegionInfo& region, const abi::Offer& offer) {
     const double sent = array.moves(sent_box) ? array.elements(sent_box) : 0;
     const double written = array.moves(written_box) ? array.elements(written_box) : 0;
     demand.bytes_held += array.elements(held_box) * size;
-    demand.bytes_to_device += sent * size;
-    demand.bytes_to_host += written * (size + (array.info.masked ? 1 : 0));
+    demand.bytes_touched += (sent + written) * size;
   }
-  demand.bytes_touched = demand.bytes_to_device + demand.bytes_to_host;
+  demand.bytes_to_device = crossing.to_device;
+  demand.bytes_to_host = crossing.to_host;
+  demand.bytes_to_cpu = crossing.before_cpu;
   return demand;
 }
 
@@ -59,27 +61,34 @@ public:
     if (*route == Route::original)
       return can_time_original ? time_original() : leave_to_original(why_original());
 
+    if (!hand_to_cpu(region_.info, offer_.arrays))
+      return leave_to_original({Fallback::kept_memory});
     const Attempt<Outcome> outcome =
         run_on_cpu(region_, offer_, *route == Route::threaded ? threads_ : 1, habits_, stopwatch(*route));
     if (!outcome)
       return leave_to_original(outcome.error());
     if (policy_.device == DeviceChoice::automatic && !region_.info.kernels.empty())
       count_detour(region_, why_not_gpu_);
+    if (*outcome == Outcome::verify)
+      hand_to_original(region_.info, offer_.arrays, why_not_gpu_);
     return *outcome;
   }
 
 private:
   /// For the GPU, the call has begun by the end of this. If it cannot, the next best route is taken.
   Attempt<Route> settle_route() {
+    crossing_ = crossing(region_.info, offer_.arrays);
+    if (const std::optional<Fallback> obstacle = obstacle_for_kept_memory())
+      return fall_back(*obstacle);
     predict();
-    Route route = pick();
+    Route route = crossing_.needs_gpu ? Route::gpu : pick();
     if (route == Route::original)
       return route;
     if (const std::optional<Fallback> refusal = check_arrays(region_.info, offer_.arrays))
       return fall_back(*refusal);
     if (route != Route::gpu)
       return route;
-    Attempt<abi::Call*> call = begin_on_gpu(region_, offer_.arrays, stopwatch(route));
+    Attempt<abi::Call*> call = begin_on_gpu(region_, offer_.arrays, stopwatch(route), crossing_.needs_gpu);
     if (call) {
       offer_.call = *call;
       return route;
@@ -87,12 +96,19 @@ private:
     why_not_gpu_ = std::move(call.error());
     predicted_[Route::gpu] = closed;
     // Where part of an array is unreadable, the CPU code reads only what the original would.
-    return may_use_cpu(region_) ? Attempt<Route>(pick()) : fall_back(why_not_gpu_);
+    return may_use_cpu(region_) && !crossing_.needs_gpu ? Attempt<Route>(pick()) : fall_back(why_not_gpu_);
+  }
+
+  /// While memory is kept, `enter` lets calls through for the sake of their arrays.
+  std::optional<Fallback> obstacle_for_kept_memory() const {
+    if (region_.info.cpu.gpu_parts && (crossing_.needs_gpu || crossing_.before_cpu > 0))
+      return Fallback::gpu_parts;
+    return crossing_.needs_gpu ? obstacle_ : turned_away_;
   }
 
   void predict() {
     const Rates& rates = region_.machine.rates();
-    const Demand demand = demand_of(region_.info, offer_);
+    const Demand demand = demand_of(region_.info, offer_, crossing_);
     const bool too_small = is_too_small_for_gpu(demand, rates);
     why_not_gpu_ = {obstacle_.value_or(too_small ? Fallback::too_small : Fallback::unprofitable)};
     predicted_ = {{predict_cpu(demand, rates, Route::original), closed, closed, closed}};
@@ -134,9 +150,12 @@ private:
                                      region_.program.device.start.state == cuda::Preparation::ready);
   }
 
-  /// A run that is verified works on cold copies, and one that is forced has no choice to inform.
+  /// A run that is verified works on cold copies, and one that is forced has no choice to inform. One
+  /// on the CPU is timed without fetching kept memory, which the prediction includes.
   Stopwatch stopwatch(Route route) const {
-    return {route, offer_.operations, policy_.force || policy_.verify ? 0 : predicted_[route]};
+    const bool fetches = route != Route::gpu && crossing_.before_cpu > 0;
+    return {route, offer_.operations,
+            policy_.force || policy_.verify || fetches || !is_open(route) ? 0 : predicted_[route]};
   }
 
   Setback why_original() {
@@ -147,12 +166,15 @@ private:
 
   Outcome leave_to_original(const Setback& why) {
     count_fallback(region_, why.reason, why.detail);
+    // The regions inside the original see to their own arrays.
+    original_may_run_ =
+        why.reason == Fallback::gpu_parts || hand_to_original(region_.info, offer_.arrays, why);
     return Outcome::failed;
   }
 
   Outcome time_original() {
     leave_to_original(why_original());
-    if (!is_open(Route::serial) && !is_open(Route::gpu))
+    if (!original_may_run_ || (!is_open(Route::serial) && !is_open(Route::gpu)))
       return Outcome::failed;
     const Shield shield;
     offer_.call = new (std::nothrow) abi::Call{region_, stopwatch(Route::original)};
@@ -165,9 +187,12 @@ private:
   abi::Region& region_;
   const Policy& policy_;
   abi::Offer& offer_;
-  // These two see the caller's floating-point mode, which a shield hides.
+  // These three see the caller's floating-point mode, which a shield hides.
+  const std::optional<Fallback> turned_away_ = keeping() ? known_obstacle(region_) : std::nullopt;
   const std::optional<Fallback> obstacle_ = gpu_obstacle(region_);
   const unsigned mxcsr_ = _mm_getcsr();
+  Crossing crossing_;
+  bool original_may_run_ = true;
   Setback why_not_gpu_;
   Times predicted_{};
   std::uint32_t threads_ = 1;
@@ -189,7 +214,7 @@ std::optional<Fallback> known_obstacle(const abi::Region& region) {
 }
 
 bool turn_away_small_call(abi::Region& region) noexcept {
-  if (region.policy.force)
+  if (region.policy.force || keeping())
     return false;
   if (region.policy.log.wants(LogLevel::info))
     count_fallback(region, Fallback::too_small);

@@ -11,6 +11,8 @@ struct abi::Call {
   Stopwatch watch;
   std::optional<Offload> offload; // Only on the GPU route. Dropped as soon as it fails.
   std::vector<Delivery> results;  // While verifying.
+  const Array* arrays = nullptr;  // On the GPU route, until `finish`.
+  bool verifies = false;
 };
 
 } // namespace perch

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <array>
 #include <climits>
 #include <cstring>
 #include <ranges>
@@ -36,15 +37,52 @@ void for_each_row(std::span<const Loop> loops, std::uintptr_t host, std::int64_t
     for_each_row(loops.subspan(1), host + i * loop.host_stride, staged + i * loop.staged_stride, visit);
 }
 
+/// A share of some rows: a stretch of their outermost loop, or of each row if they are few and long.
+struct Part {
+  Part(const Rows& rows, Share share)
+      : rows(rows), count(rows.loops.front().count), row_bytes(rows.row_bytes) {
+    const auto cut = [&](std::int64_t whole) {
+      const auto first_of = [&](std::int64_t i) {
+        return whole / share.count * i + std::min(i, whole % share.count);
+      };
+      return std::pair(first_of(share.index), first_of(share.index + 1) - first_of(share.index));
+    };
+    if (count >= share.count || row_bytes < page_bytes) {
+      std::tie(first, count) = cut(count);
+    } else {
+      const auto [first_element, elements] = cut(row_bytes / rows.element_size);
+      skip = first_element * rows.element_size;
+      row_bytes = elements * rows.element_size;
+    }
+  }
+
+  void each_row(const auto& visit) const {
+    const Loop outer = rows.loops.front();
+    const std::uintptr_t host = rows.host + skip + first * outer.host_stride;
+    const std::int64_t staged = rows.staged + skip + first * outer.staged_stride;
+    if (rows.loops.size() == 1)
+      return for_each_row(std::array{Loop{count, outer.host_stride, outer.staged_stride}}, host, staged,
+                          visit);
+    for (std::int64_t i = 0; i < count; ++i)
+      for_each_row(std::span(rows.loops).subspan(1), host + i * outer.host_stride,
+                   staged + i * outer.staged_stride, visit);
+  }
+
+  const Rows& rows;
+  std::int64_t first = 0;
+  std::int64_t count;
+  std::int64_t skip = 0;
+  std::int64_t row_bytes;
+};
+
 /// Calls `copy(host, staged, bytes)` for each row. The common sizes of a struct's field become constants, so
 /// that such a row is one move.
 template <typename Copy>
-void copy_rows(const Rows& rows, const Copy& copy) {
+void copy_rows(const Part& part, const Copy& copy) {
   const auto with_size = [&](auto bytes) {
-    for_each_row(rows.loops, rows.host, rows.staged,
-                 [&](std::uintptr_t host, std::int64_t staged) { copy(pointer(host), staged, bytes); });
+    part.each_row([&](std::uintptr_t host, std::int64_t staged) { copy(pointer(host), staged, bytes); });
   };
-  switch (rows.row_bytes) {
+  switch (part.row_bytes) {
   case 1:
     return with_size(std::integral_constant<std::size_t, 1>());
   case 4:
@@ -54,7 +92,7 @@ void copy_rows(const Rows& rows, const Copy& copy) {
   case 16:
     return with_size(std::integral_constant<std::size_t, 16>());
   default:
-    return with_size(static_cast<std::size_t>(rows.row_bytes));
+    return with_size(static_cast<std::size_t>(part.row_bytes));
   }
 }
 
@@ -152,8 +190,8 @@ Rows::Rows(const Transfer& transfer)
     loops.push_back({transfer.pieces > 0 ? 1 : 0, 0, 0});
 }
 
-void gather(const Rows& rows, std::byte* staged) noexcept {
-  copy_rows(rows, [staged](const std::byte* host, std::int64_t offset, auto bytes) {
+void gather(const Rows& rows, std::byte* staged, Share share) noexcept {
+  copy_rows({rows, share}, [staged](const std::byte* host, std::int64_t offset, auto bytes) {
     std::memcpy(staged + offset, host, bytes);
   });
 }
@@ -175,17 +213,18 @@ void gather_readable(const Rows& rows, std::byte* staged) {
   });
 }
 
-void scatter(const Rows& rows, const std::byte* staged) noexcept {
-  copy_rows(rows, [staged](std::byte* host, std::int64_t offset, auto bytes) {
+void scatter(const Rows& rows, const std::byte* staged, Share share) noexcept {
+  copy_rows({rows, share}, [staged](std::byte* host, std::int64_t offset, auto bytes) {
     std::memcpy(host, staged + offset, bytes);
   });
 }
 
-void scatter_marked(const Rows& rows, const std::byte* staged, const std::byte* mask) noexcept {
+void scatter_marked(const Rows& rows, const std::byte* staged, const std::byte* mask, Share share) noexcept {
+  const Part part(rows, share);
   const std::int64_t size = rows.element_size;
-  const std::int64_t row_elements = rows.row_bytes / size;
+  const std::int64_t row_elements = part.row_bytes / size;
   const auto is_marked = [](std::byte mark) { return mark != std::byte{0}; };
-  for_each_row(rows.loops, rows.host, rows.staged, [&](std::uintptr_t host, std::int64_t offset) {
+  part.each_row([&](std::uintptr_t host, std::int64_t offset) {
     const std::byte* const marks = mask + offset / size;
     const std::byte* const end = marks + row_elements;
     for (const std::byte* first = std::find_if(marks, end, is_marked); first != end;) {

@@ -28,8 +28,14 @@ struct Rows {
   std::vector<Loop> loops; // Outermost first. At least one.
 };
 
+/// One of `count` parts of a copy, which threads may do at the same time.
+struct Share {
+  std::int64_t index = 0;
+  std::int64_t count = 1;
+};
+
 /// For a box that is known to be readable.
-void gather(const Rows& rows, std::byte* staged) noexcept;
+void gather(const Rows& rows, std::byte* staged, Share share = {}) noexcept;
 
 /// False if any of the box is not readable.
 bool try_gather(const Rows& rows, std::byte* staged);
@@ -38,9 +44,10 @@ bool try_gather(const Rows& rows, std::byte* staged);
 void gather_readable(const Rows& rows, std::byte* staged);
 
 /// Writes the box and nothing else.
-void scatter(const Rows& rows, const std::byte* staged) noexcept;
+void scatter(const Rows& rows, const std::byte* staged, Share share = {}) noexcept;
 
 /// Writes the elements whose byte in the mask is not zero, and nothing else.
-void scatter_marked(const Rows& rows, const std::byte* staged, const std::byte* mask) noexcept;
+void scatter_marked(const Rows& rows, const std::byte* staged, const std::byte* mask,
+                    Share share = {}) noexcept;
 
 } // namespace perch

@@ -1,6 +1,7 @@
 #include "client/runtime/gpu_call.h"
 
 #include "client/guest/shield.h"
+#include "client/runtime/residency.h"
 
 namespace perch {
 namespace {
@@ -14,20 +15,27 @@ bool step(Call& call, const auto& work) noexcept {
   if (!done) {
     shielded([&] { call.offload.reset(); });
     count_fallback(call.region, done.error().reason, done.error().detail);
+    hand_to_original(call.region.info, call.arrays, done.error());
   }
   return done.has_value();
 }
 
 } // namespace
 
-Attempt<Call*> begin_on_gpu(abi::Region& region, abi::Array* arrays, const Stopwatch& watch) noexcept {
+Attempt<Call*> begin_on_gpu(abi::Region& region, abi::Array* arrays, const Stopwatch& watch,
+                            bool needs_gpu) noexcept {
   const auto begin = [&]() -> Attempt<Call*> {
     const Policy& policy = region.policy;
-    if (Attempt<> ready = cuda::prepare(region.program, policy.force || policy.wait_for_device); !ready)
+    if (Attempt<> ready = cuda::prepare(region.program, policy.force || policy.wait_for_device || needs_gpu);
+        !ready)
       return fall_back(std::move(ready.error()));
-    std::unique_ptr<Call> call(new Call{region, watch});
+    std::unique_ptr<Call> call(new Call{.region = region, .watch = watch, .arrays = arrays});
     call->watch.start = Clock::now();
-    return call->offload.emplace(region, arrays).send().map([&] { return call.release(); });
+    // Verifying needs the data on the host, where device memory cannot be had.
+    call->verifies = policy.verify && !needs_gpu;
+    return call->offload.emplace(region, arrays, OffloadOptions{.in_place = !call->verifies}).send().map([&] {
+      return call.release();
+    });
   };
   return shielded(begin, [] { return fall_back(Fallback::host_memory); });
 }
@@ -56,15 +64,17 @@ Outcome finish(Call* pointer) noexcept {
     call->results = call->offload->keep_results();
     return Attempt<>();
   };
-  const bool verifies = call->region.policy.verify;
+  const bool verifies = call->verifies;
   if (!verifies)
     call->offload->commit();
   else if (!step(*call, keep_results))
     return Outcome::failed;
+  const CallTimes times = call->offload->times();
   call->offload.reset();
-  stop(call->region, call->watch);
+  stop(call->region, call->watch, times.setup);
   if (!verifies)
     return Outcome::done;
+  hand_to_original(call->region.info, call->arrays, {Fallback::kept_memory});
   [[maybe_unused]] const Call* kept = call.release(); // Until `verify`.
   return Outcome::verify;
 }

@@ -6,7 +6,9 @@
 namespace perch {
 
 /// Allocates and sends. It counts no fallback, since another route may take the call. Needs a shield.
-Attempt<abi::Call*> begin_on_gpu(abi::Region& region, abi::Array* arrays, const Stopwatch& watch) noexcept;
+/// With `needs_gpu`, an array is in device memory.
+Attempt<abi::Call*> begin_on_gpu(abi::Region& region, abi::Array* arrays, const Stopwatch& watch,
+                                 bool needs_gpu) noexcept;
 
 /// abi::Runtime's entries.
 std::uint64_t launch(abi::Call* call, std::uint64_t kernel, const std::int64_t* extents,

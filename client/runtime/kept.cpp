@@ -18,7 +18,6 @@ namespace {
 using cuda::Owner;
 
 constinit std::map<std::uintptr_t, KeptRange>* ranges = nullptr; // By their ends.
-constinit std::atomic<std::uint64_t> epoch = 0;
 constinit Turnstile turnstile(1);
 
 // Under lock_state. An array, so that a failure is recorded even when memory has run out.
@@ -70,10 +69,6 @@ Result<> fetch_in_turn(Hull bytes) {
 }
 
 } // namespace
-
-std::uint64_t kept_epoch() {
-  return epoch;
-}
 
 Turnstile::Turn take_turn() {
   if (const auto lock = lock_state(); std::exchange(turnstile_depth, fork_depth()) != fork_depth())
@@ -164,7 +159,6 @@ tl::expected<bool, KeepFailure> keep(const Policy& policy, bool gpu_wanted, Hull
     ranges = new std::map<std::uintptr_t, KeptRange>;
   ranges->emplace(bytes.end, KeptRange{bytes, facts->owner, copier, policy.memory});
   failure_log = policy.log;
-  ++epoch;
   ++std::atomic_ref(kept_count);
   return true;
 }

@@ -30,9 +30,6 @@ struct KeptRange {
 /// How many ranges there are. It is accessed atomically, but is a plain word because generated code reads it.
 extern constinit std::uint64_t kept_count;
 
-/// Counts every range that there has been.
-std::uint64_t kept_epoch();
-
 /// The right to move kept data. One thread has it at a time, for as long as a whole call.
 [[nodiscard]] Turnstile::Turn take_turn();
 

@@ -113,13 +113,16 @@ Attempt<> receive(cuda::Session& session, const Mirror& mirror, std::uint64_t& b
   return queued;
 }
 
-void commit(const Mirror& mirror) noexcept {
+void commit(const Mirror& mirror, std::uint32_t most_threads) noexcept {
   if (!mirror.written_rows)
     return;
-  if (mirror.view.info.masked)
-    scatter_marked(*mirror.written_rows, mirror.results, mirror.marks());
-  else
-    scatter(*mirror.written_rows, mirror.results);
+  const std::uint64_t bytes = mirror.written.staged_bytes();
+  CopyTeam(bytes, most_threads).run(bytes, [&](Share share) {
+    if (mirror.view.info.masked)
+      scatter_marked(*mirror.written_rows, mirror.results, mirror.marks(), share);
+    else
+      scatter(*mirror.written_rows, mirror.results, share);
+  });
 }
 
 } // namespace perch

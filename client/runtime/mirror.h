@@ -47,6 +47,6 @@ Attempt<> copy_out(cuda::Session& session, const Mirror& mirror);
 Attempt<> receive(cuda::Session& session, const Mirror& mirror, std::uint64_t& bytes);
 
 /// Writes the results to the caller's memory.
-void commit(const Mirror& mirror) noexcept;
+void commit(const Mirror& mirror, std::uint32_t most_threads) noexcept;
 
 } // namespace perch

@@ -17,6 +17,10 @@ std::uint64_t points_in(const std::int64_t* extents) {
   return points;
 }
 
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
 bool lists(const std::vector<std::uint32_t>& arrays, const Mirror& mirror) {
   return std::ranges::find(arrays, mirror.index) != arrays.end();
 }
@@ -109,6 +113,13 @@ Attempt<> Offload::stage_results() {
   return {};
 }
 
+Attempt<> Offload::send_kept_memory() {
+  if (!residence_.any())
+    return {};
+  const Clock::time_point start = Clock::now();
+  return residence_.send(uploader_).map([&] { keeping_seconds_ = seconds_since(start); });
+}
+
 /// Later kernels wait for these arrays, and the kernels so far run meanwhile.
 Attempt<> Offload::send_arrays(const auto& wanted) {
   const auto is_due = [&](const Mirror& mirror) { return !mirror.is_sent && wanted(mirror); };
@@ -148,7 +159,7 @@ Attempt<> Offload::send() {
       .and_then([&] { return allocate(); })
       .and_then([&] { return uploader_.pin(); })
       .and_then([&] { return stage_results(); })
-      .and_then([&] { return residence_.send(uploader_); })
+      .and_then([&] { return send_kept_memory(); })
       .and_then([&] { return send_arrays([&](const Mirror&) { return !overlaps_; }); });
 }
 
@@ -203,7 +214,7 @@ Attempt<> Offload::receive() {
 
 void Offload::commit() noexcept {
   for (const Mirror& mirror : mirrors_)
-    perch::commit(mirror);
+    perch::commit(mirror, region_.policy.threads);
   residence_.commit();
   tally_.runs = 1;
 }
@@ -218,8 +229,7 @@ std::vector<Delivery> Offload::keep_results() {
 }
 
 CallTimes Offload::times() const {
-  return {std::chrono::duration<double>(Clock::now() - start_).count(), session_.effort().setup_seconds,
-          kernel_seconds_};
+  return {seconds_since(start_), session_.effort().setup_seconds + keeping_seconds_, kernel_seconds_};
 }
 
 } // namespace perch

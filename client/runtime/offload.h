@@ -15,7 +15,7 @@ struct OffloadOptions {
 /// In seconds.
 struct CallTimes {
   double total = 0;
-  double setup = 0;              // The part that went on what later calls find ready, kept data aside.
+  double setup = 0;              // The part that went on what later calls find ready.
   std::optional<double> kernels; // From the first's start to the last's end. Only for a large or timed call.
 };
 
@@ -43,13 +43,13 @@ public:
   void commit() noexcept;
   std::vector<Delivery> keep_results();
 
-  bool has_resident_arrays() const { return residence_.any(); }
   CallTimes times() const;
 
 private:
   Attempt<> plan();
   Attempt<> allocate();
   Attempt<> stage_results();
+  Attempt<> send_kept_memory();
   Attempt<> send_arrays(const auto& wanted);
   Attempt<> receive_arrays(const auto& wanted);
   Attempt<> before_first_launch();
@@ -63,13 +63,14 @@ private:
   bool clocked_ = false;
   bool launched_ = false;
   std::optional<double> kernel_seconds_;
+  double keeping_seconds_ = 0;
   Tally tally_;
 
   // The session waits for the device when it goes, so what the device uses comes before it.
   std::unique_ptr<std::byte[]> unpinned_results_;
   Residence residence_;
   cuda::Session session_;
-  Uploader uploader_{session_};
+  Uploader uploader_{session_, region_.policy.threads};
 };
 
 } // namespace perch

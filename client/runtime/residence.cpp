@@ -19,10 +19,7 @@ Residence::~Residence() {
 }
 
 Attempt<> Residence::claim(const cuda::Device& device, bool wanted) {
-  if (!keeping())
-    return {};
-  forget_early_loads();
-  if (!meets_kept(region_, arrays_))
+  if (!keeping() || !meets_kept(region_, arrays_))
     return {};
   Turnstile::Turn turn = take_turn();
   std::vector<KeptRange*> ranges(region_.arrays.size());

@@ -22,16 +22,6 @@ enum class Verdict {
   refused,
 };
 constinit thread_local Verdict verdict = Verdict::unknown;
-constinit thread_local std::uint64_t verdict_epoch = 0; // While nothing is kept, no `touch` takes a verdict.
-
-void set_verdict(Verdict value) {
-  verdict = value;
-  verdict_epoch = kept_epoch();
-}
-
-Verdict present_verdict() {
-  return verdict_epoch == kept_epoch() ? verdict : Verdict::unknown;
-}
 
 Hull bytes_at(const void* pointer, std::uint64_t bytes) {
   const auto begin = reinterpret_cast<std::uintptr_t>(pointer);
@@ -174,8 +164,6 @@ Crossing crossing(const RegionInfo& region, const abi::Array* arrays) {
         resident = array.info.role == ArrayRole::memory && range.bytes.contains(held);
         total.needs_gpu |= range.owner == Owner::device;
         total.before_cpu += static_cast<double>(range.whereabouts.count(held, Where::device));
-        if (resident && range.owner == Owner::host)
-          total.to_keep += static_cast<double>(range.whereabouts.count(needed_bytes(array), Where::host));
         return true;
       });
     }
@@ -195,9 +183,6 @@ Attempt<> settle_on_host(const ArrayView& array) {
 bool hand_to_cpu(const RegionInfo& region, const abi::Array* arrays) noexcept {
   if (!keeping())
     return true;
-  if (present_verdict() == Verdict::refused)
-    return false;
-  forget_early_loads();
   const auto settled = [&] {
     const std::optional<Attempt<>> result = settle_arrays(region, arrays);
     return result && *result;
@@ -205,32 +190,33 @@ bool hand_to_cpu(const RegionInfo& region, const abi::Array* arrays) noexcept {
   return shielded(settled, [] { return false; });
 }
 
-void hand_to_original(const RegionInfo& region, const abi::Array* arrays, const Setback& why) noexcept {
+bool hand_to_original(const RegionInfo& region, const abi::Array* arrays, const Setback& why) noexcept {
   if (!keeping())
-    return;
+    return true;
   shielded([&] {
     const auto fail = [&](const std::string& consequence) {
-      set_verdict(Verdict::refused);
+      verdict = Verdict::refused;
       record_failure("a call of " + region.function + " returned early. It left the GPU (" + describe(why) +
                      "), and " + consequence);
     };
-    if (present_verdict() == Verdict::refused)
+    if (verdict == Verdict::refused)
       return fail("may have written part of its device or managed memory");
     const std::optional<Attempt<>> settled = settle_arrays(region, arrays);
     if (settled && *settled)
-      return set_verdict(Verdict::settled);
-    if (settled)
-      return fail("cannot run on the CPU (" + describe(settled->error()) + ")");
-    if (crossing(region, arrays).needs_gpu)
+      verdict = Verdict::settled;
+    else if (settled)
+      fail("cannot run on the CPU (" + describe(settled->error()) + ")");
+    else if (crossing(region, arrays).needs_gpu)
       fail("the CPU cannot touch its device memory");
   });
+  return verdict == Verdict::settled;
 }
 
 void forbid_original() noexcept {
-  set_verdict(Verdict::refused);
+  verdict = Verdict::refused;
 }
 
-void forget_early_loads() noexcept {
+void forget_verdict() noexcept {
   verdict = Verdict::unknown;
 }
 
@@ -245,7 +231,7 @@ std::uint64_t peek(void* to, const void* from, std::uint64_t bytes) noexcept {
     if (readable && bytes == sizeof pointer)
       std::memcpy(static_cast<void*>(&pointer), to, sizeof pointer);
     if ((kept && points_out_of_reach(from)) || points_out_of_reach(pointer))
-      set_verdict(Verdict::suspect);
+      verdict = Verdict::suspect;
     return readable;
   };
   return shielded(read, [] { return false; }) ? 1 : 0;
@@ -253,7 +239,7 @@ std::uint64_t peek(void* to, const void* from, std::uint64_t bytes) noexcept {
 
 std::uint64_t touch(abi::Touch how, const void* const* pointers, std::uint64_t count,
                     std::uint64_t bytes) noexcept {
-  const Verdict found = how == abi::Touch::original ? present_verdict() : Verdict::unknown;
+  const Verdict found = how == abi::Touch::original ? verdict : Verdict::unknown;
   verdict = Verdict::unknown;
   const auto allowed = [&] {
     if (found == Verdict::settled || found == Verdict::refused)

@@ -22,9 +22,8 @@ bool meets_kept(const RegionInfo& region, const abi::Array* arrays);
 
 /// The bytes that a call would move. It allocates nothing, and locks only if memory is kept.
 struct Crossing {
-  double to_device = 0; // On the GPU route, for arrays that are not kept.
+  double to_device = 0; // On the GPU route, for arrays that are not kept: those cross once for many calls.
   double to_host = 0;
-  double to_keep = 0;     // On the GPU route, kept bytes that the device lacks. Later calls find them there.
   double before_cpu = 0;  // On any other route, kept bytes that the host lacks.
   bool needs_gpu = false; // An array is in device memory.
 };
@@ -37,14 +36,14 @@ Attempt<> settle_on_host(const ArrayView& array);
 bool hand_to_cpu(const RegionInfo& region, const abi::Array* arrays) noexcept;
 
 /// Before a call whose arrays are known goes to the original nest, so that its `touch` need not bring back
-/// other memory. `why` is for the message, should the original be unable to run.
-void hand_to_original(const RegionInfo& region, const abi::Array* arrays, const Setback& why) noexcept;
+/// other memory. `why` is for the message, should the original be unable to run. True if it is sure to run.
+bool hand_to_original(const RegionInfo& region, const abi::Array* arrays, const Setback& why) noexcept;
 
 /// This thread's call has written memory that has no other copy, so the original must not run after it.
 void forbid_original() noexcept;
 
-/// This thread's call has its arrays, which say more than its early loads did.
-void forget_early_loads() noexcept;
+/// At the start of a region: drops what the calls above noted for an earlier one's original.
+void forget_verdict() noexcept;
 
 /// abi::Runtime's entries.
 std::uint64_t peek(void* to, const void* from, std::uint64_t bytes) noexcept;

@@ -17,6 +17,12 @@ std::uint64_t too_small(Region* region) noexcept {
 }
 
 std::uint64_t enter(Region* region) noexcept {
+  if (keeping()) {
+    forget_verdict();
+    // Only a call's arrays tell what the original needs brought back.
+    if (!region->info.cpu.gpu_parts)
+      return 1;
+  }
   const std::optional<Fallback> obstacle = known_obstacle(*region);
   if (obstacle)
     count_fallback(*region, *obstacle);

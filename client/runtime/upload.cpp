@@ -1,7 +1,5 @@
 #include "client/runtime/upload.h"
 
-#include "client/runtime/copy.h"
-
 namespace perch {
 
 std::uint64_t chunk_bytes(const cuda::MemoryLimits& limits) {
@@ -34,13 +32,15 @@ Attempt<std::byte*> Uploader::make_room(std::uint64_t bytes) {
   return ring_ + slots_closed_ % cuda::ring_slots * slot_bytes_ + std::exchange(filled_, filled_ + bytes);
 }
 
-Attempt<> Uploader::send_chunk(const Transfer& chunk, std::uint64_t first, const char* unsure) {
+Attempt<> Uploader::send_chunk(const CopyTeam& team, const Transfer& chunk, std::uint64_t first,
+                               const char* unsure) {
   const Attempt<std::byte*> staged = make_room(staged_size(chunk.staged_bytes()));
   if (!staged)
     return fall_back(staged.error());
+  const Rows rows(chunk);
   if (!unsure)
-    gather(Rows(chunk), *staged);
-  else if (!try_gather(Rows(chunk), *staged))
+    team.run(chunk.staged_bytes(), [&](Share share) { gather(rows, *staged, share); });
+  else if (!try_gather(rows, *staged))
     return fall_back(Fallback::unreadable, std::string("cannot read all of ") + unsure);
 
   const std::uint64_t bytes = chunk.piece * chunk.element_size;
@@ -54,9 +54,10 @@ Attempt<> Uploader::send_chunk(const Transfer& chunk, std::uint64_t first, const
 }
 
 Attempt<> Uploader::send(const Transfer& transfer, std::uint64_t first, const char* unsure) {
+  const CopyTeam team(unsure ? 0 : transfer.staged_bytes(), most_threads_);
   Attempt<> sent;
   for_each_chunk(transfer, slot_bytes_, [&](const Transfer& chunk) {
-    sent = send_chunk(chunk, first, unsure);
+    sent = send_chunk(team, chunk, first, unsure);
     return sent.has_value();
   });
   return sent;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "client/cuda/session.h"
-#include "client/runtime/layout.h"
+#include "client/runtime/copy_team.h"
 
 namespace perch {
 
@@ -17,7 +17,8 @@ inline std::uint64_t staged_size(std::uint64_t bytes) {
 
 class Uploader {
 public:
-  explicit Uploader(cuda::Session& session) : session_(session), slot_bytes_(chunk_bytes(session.limits())) {}
+  Uploader(cuda::Session& session, std::uint32_t most_threads)
+      : session_(session), most_threads_(most_threads), slot_bytes_(chunk_bytes(session.limits())) {}
 
   /// Each transfer is announced before `pin`, and may be sent after it.
   void announce(const Transfer& transfer);
@@ -34,9 +35,10 @@ public:
 
 private:
   Attempt<std::byte*> make_room(std::uint64_t bytes);
-  Attempt<> send_chunk(const Transfer& chunk, std::uint64_t first, const char* unsure);
+  Attempt<> send_chunk(const CopyTeam& team, const Transfer& chunk, std::uint64_t first, const char* unsure);
 
   cuda::Session& session_;
+  std::uint32_t most_threads_;
   std::uint64_t slot_bytes_;
   std::uint64_t total_ = 0;
   std::byte* ring_ = nullptr;

@@ -39,6 +39,7 @@ add_library(perch_compiler STATIC
   emit/ptx.cpp
   emit/samples.cpp
   emit/splice.cpp
+  emit/touches.cpp
   emit/walker.cpp
   jscop/exchange.cpp jscop/export.cpp jscop/file.cpp jscop/import.cpp jscop/legality.cpp jscop/notation.cpp jscop/times.cpp
   lift/assumptions.cpp

@@ -30,18 +30,28 @@ target_compile_definitions(client_test_host PUBLIC
   PERCH_SLOW_DRIVER="$<TARGET_FILE:client_test_slow_driver>")
 add_dependencies(client_test_host client_test_courier client_test_native client_test_slow_driver client_test_stage)
 
+add_library(client_test_old_driver MODULE parts/old_driver.cpp)
+target_compile_definitions(client_test_old_driver PRIVATE PERCH_SIMULATOR="$<TARGET_FILE:perch_sim>")
+target_link_libraries(client_test_old_driver PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(client_test_memory_scenarios parts/memory_scenarios.cpp)
+target_link_libraries(client_test_memory_scenarios PRIVATE client_test_host)
+
 add_executable(client_test_scenarios parts/scenarios.cpp)
 target_link_libraries(client_test_scenarios PRIVATE client_test_host Threads::Threads)
 
-add_executable(client_test
+add_executable(client_test memory_faults_test.cpp memory_test.cpp residency_test.cpp
   api_test.cpp call_test.cpp cuda_header_test.cpp fetch_test.cpp guest_test.cpp runtime_test.cpp verify_test.cpp)
 target_link_libraries(client_test PRIVATE client_test_host perch_client_core GTest::gmock_main)
 target_compile_definitions(client_test PRIVATE
+  PERCH_MEMORY_SCENARIOS="$<TARGET_FILE:client_test_memory_scenarios>"
+  PERCH_OLD_DRIVER="$<TARGET_FILE:client_test_old_driver>"
   PERCH_SCENARIOS="$<TARGET_FILE:client_test_scenarios>" PERCH_STAGED_LIBRARY="${stage}/lib/libperch.so")
 target_compile_options(client_test PRIVATE -O0) # Optimising the assertions takes longer than running them.
 target_precompile_headers(client_test PRIVATE <gmock/gmock.h> <nlohmann/json.hpp>)
-add_dependencies(client_test client_test_scenarios)
-set_target_properties(client_test client_test_scenarios PROPERTIES BUILD_RPATH ${stage}/lib)
+add_dependencies(client_test client_test_scenarios client_test_memory_scenarios client_test_old_driver)
+set_target_properties(client_test client_test_scenarios client_test_memory_scenarios
+  PROPERTIES BUILD_RPATH ${stage}/lib)
 
 find_path(PERCH_CUDA_INCLUDE cuda.h PATHS ENV CUDA_HOME /usr/local/cuda ${PROJECT_BINARY_DIR}/cuda PATH_SUFFIXES include)
 if(PERCH_CUDA_INCLUDE)
@@ -53,12 +63,13 @@ add_executable(client_header_test header_test.c)
 target_link_libraries(client_header_test PRIVATE perch_client)
 target_compile_options(client_header_test PRIVATE -std=c99 -pedantic-errors)
 
-add_test(NAME client COMMAND client_test --gtest_filter=-Guest.*:Faults.*)
+add_test(NAME client COMMAND client_test --gtest_filter=-Guest.*:Faults.*:MemoryFaults.*)
 add_test(NAME client_guest COMMAND client_test --gtest_filter=Guest.*:Faults.*)
+add_test(NAME client_memory_faults COMMAND client_test --gtest_filter=MemoryFaults.*)
 add_test(NAME client_header COMMAND client_header_test)
 
 # The developer's own settings must not reach the tests.
 foreach(name SERVER DEVICE WAIT_FOR_DEVICE VERIFY GPU_ARCH EXACT_MATH REASSOCIATE CHOICES SCHEDULE LIBDEVICE REPORT LOG DISABLE
              DEVICE_POOL PINNED_MEMORY TIME_KERNELS SIM_FAIL SIM_MEMORY SIM_STATS)
-  set_property(TEST client client_guest client_header APPEND PROPERTY ENVIRONMENT PERCH_${name}=)
+  set_property(TEST client client_guest client_memory_faults client_header APPEND PROPERTY ENVIRONMENT PERCH_${name}=)
 endforeach()

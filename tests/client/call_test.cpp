@@ -35,11 +35,7 @@ struct Call : testing::Test {
   }
 
   void expect_block_right(long steps, long rows, long columns, long pitch) {
-    std::vector<double> a = ramp(2 * (rows + 2) * std::max(std::abs(pitch), columns));
-    std::vector<double> expected = a;
-    host.function<AddToBlock>("add_to_block")(steps, rows, columns, pitch, &a[a.size() / 2]);
-    add_to_block(steps, rows, columns, pitch, &expected[a.size() / 2]);
-    EXPECT_TRUE(a == expected);
+    EXPECT_TRUE(host.adds_right(steps, rows, columns, pitch));
   }
 
   Host host;
@@ -50,7 +46,9 @@ TEST_F(Call, SendsOnlyWhatIsReadAndReportsTheLaunch) {
   const std::int64_t sent_before = simulated("bytes_to_device");
   EXPECT_TRUE(host.scales_right(1000));
   EXPECT_EQ(simulated("bytes_to_device") - sent_before, 8000);
-  EXPECT_EQ(region_of(host, "scale"), Json::parse(R"({
+  Json region = region_of(host, "scale");
+  region.erase("times");
+  EXPECT_EQ(region, Json::parse(R"({
     "function": "scale", "module": "", "file": "sample.c", "line": 7,
     "runs": {"cuda": 1, "opencl": 0, "cpu": 0, "original": 0}, "launches": 1, "parallel_launches": 1,
     "max_threads": 1000, "bytes_to_device": 8000, "bytes_to_host": 8000, "fallbacks": {}, "image": "ptx",

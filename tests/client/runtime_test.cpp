@@ -138,18 +138,21 @@ struct RandomBox {
   Transfer transfer;
 };
 
+/// Whole, or in chunks, each of which is gathered in shares.
 void expect_gathers(RandomBox& box, bool may_fault) {
   const std::size_t size = box.info.element_size;
-  const Transfer& transfer = box.transfer;
-  std::vector<std::byte> staged(transfer.staged_bytes());
-  if (may_fault)
-    ASSERT_TRUE(try_gather(Rows(transfer), staged.data()));
-  else
-    gather(Rows(transfer), staged.data());
+  const std::uint64_t most = std::max<std::uint64_t>(box.transfer.staged_bytes() / box.between(1, 9), size);
   std::vector<std::byte> device(box.layout.elements * size);
-  for (std::uint64_t i = 0; i < transfer.pieces; ++i)
-    std::memcpy(&device[transfer.piece_start(i) * size], &staged[i * transfer.piece * size],
-                transfer.piece * size);
+  for_each_chunk(box.transfer, most, [&](const Transfer& chunk) {
+    EXPECT_LE(chunk.staged_bytes(), most);
+    std::vector<std::byte> staged(chunk.staged_bytes());
+    EXPECT_TRUE(!may_fault || try_gather(Rows(chunk), staged.data()));
+    for (Share share{0, box.between(1, 7)}; !may_fault && share.index < share.count; ++share.index)
+      gather(Rows(chunk), staged.data(), share);
+    for (std::uint64_t i = 0; i < chunk.pieces; ++i)
+      std::memcpy(&device[chunk.piece_start(i) * size], &staged[i * chunk.piece * size], chunk.piece * size);
+    return true;
+  });
   box.for_each([&](std::size_t offset, std::size_t element) {
     ASSERT_EQ(std::memcmp(&box.memory[offset], &device[element * size], size), 0);
   });
@@ -166,10 +169,13 @@ void expect_scatters(RandomBox& box, bool masked) {
     if (!masked || mask[element] != std::byte{0})
       std::memcpy(&expected[offset], &device[element * size], size);
   });
-  if (masked)
-    scatter_marked(Rows(box.transfer), box.receive(device, size).data(), box.receive(mask, 1).data());
-  else
-    scatter(Rows(box.transfer), box.receive(device, size).data());
+  const std::vector<std::byte> values = box.receive(device, size);
+  const std::vector<std::byte> marks = box.receive(mask, 1);
+  for (Share share{0, box.between(1, 7)}; share.index < share.count; ++share.index)
+    if (masked)
+      scatter_marked(Rows(box.transfer), values.data(), marks.data(), share);
+    else
+      scatter(Rows(box.transfer), values.data(), share);
   EXPECT_EQ(std::memcmp(box.memory.data(), expected.data(), expected.size()), 0);
 }
 

@@ -11,6 +11,18 @@ def test_c_api(perch):
     assert (region["function"], region["runs"]["cuda"], region["runs"]["original"]) == ("blend", 1, 0)
 
 
+def test_residency(perch):
+    examples = perch.build / "examples"
+    command = [examples / "perch-example-residency", examples / "heat.ll"]
+    expected = perch.command(*command, env={"PERCH_DISABLE": "1"}).stdout.splitlines()[:2]
+    run = perch.command(*command, env={"PERCH_FORCE": "1"})
+    *lines, report = run.stdout.split("\n", 2)
+    assert expected[1].startswith("all heat") and lines == expected
+    [region] = json.loads(report)["regions"]
+    assert (region["runs"]["cuda"], region["bytes_to_host"]) == (20, 0)
+    assert region["bytes_to_device"] <= 2 * 64 * 64 * 4 + 20 * 4
+
+
 def test_frames(perch):
     arguments = ["40", "2", "0"]
     expected = perch.native(perch.root / "examples/frames.c", *arguments).stdout.splitlines()[-1]

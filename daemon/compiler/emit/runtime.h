@@ -38,6 +38,14 @@ inline llvm::Value* runtime_entry(llvm::IRBuilderBase& builder, std::size_t offs
   return load_pointer(builder, header_field(builder, offsetof(abi::Header, runtime)), offset);
 }
 
+/// Whether the host keeps any memory on a device. Another thread may be changing the count.
+inline llvm::Value* is_keeping(llvm::IRBuilderBase& builder) {
+  llvm::LoadInst* count = builder.CreateAlignedLoad(
+      builder.getInt64Ty(), runtime_entry(builder, offsetof(abi::Runtime, keeping)), llvm::Align(8));
+  count->setAtomic(llvm::AtomicOrdering::Unordered);
+  return builder.CreateIsNotNull(count);
+}
+
 inline llvm::Value* call_runtime(llvm::IRBuilderBase& builder, std::size_t offset, llvm::Type* result,
                                  llvm::ArrayRef<llvm::Value*> arguments) {
   auto types = llvm::map_to_vector(arguments, [](llvm::Value* argument) { return argument->getType(); });

@@ -7,6 +7,7 @@
 #include "daemon/compiler/emit/splice.h"
 
 #include "daemon/compiler/emit/runtime.h"
+#include "daemon/compiler/emit/touches.h"
 #include "daemon/compiler/emit/walker.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -105,6 +106,7 @@ void splice(Site& site, const Function& region) {
   Function& linked = *module.getFunction(name);
   linked.setLinkage(GlobalValue::InternalLinkage);
 
+  mark_original(site.blocks.getArrayRef());
   BasicBlock* entering = gather_edges(site, site.entry, false);
   BasicBlock* exiting = gather_edges(site, site.exit, true);
   IRBuilder<> builder(entering->getTerminator());

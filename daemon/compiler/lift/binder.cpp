@@ -1,5 +1,6 @@
 #include "daemon/compiler/lift/binder.h"
 
+#include "daemon/compiler/emit/runtime.h"
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -112,7 +113,8 @@ bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
 }
 
 // The original may never reach this load, so its address may be wild. It is read directly only where that is
-// known to be safe, and otherwise through the runtime, which reports failure instead of faulting.
+// known to be safe, and otherwise through the runtime, which reports failure instead of faulting. The runtime
+// also knows where the newest value is, if the host keeps memory on a device.
 Value* Binder::load_early(LoadInst& load) {
   Type* type = load.getType();
   const SCEV* evolution =
@@ -134,7 +136,7 @@ Value* Binder::load_early(LoadInst& load) {
   BasicBlock* direct = new_block(builder_, "direct");
   BasicBlock* careful = new_block(builder_, "careful");
   BasicBlock* joined = new_block(builder_, "loaded");
-  builder_.CreateCondBr(safe, direct, careful);
+  builder_.CreateCondBr(builder_.CreateAnd(safe, builder_.CreateNot(is_keeping(builder_))), direct, careful);
 
   builder_.SetInsertPoint(direct);
   Value* plain = builder_.CreateAlignedLoad(type, pointer, Align(1));

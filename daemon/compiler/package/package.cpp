@@ -1,6 +1,7 @@
 #include "daemon/compiler/package/package.h"
 
 #include "daemon/compiler/emit/runtime.h"
+#include "daemon/compiler/emit/touches.h"
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/package/imports.h"
 #include "daemon/compiler/package/link.h"
@@ -81,6 +82,7 @@ void package(Module& module, ArrayRef<Function*> replaced, const Target& target,
   for (Function* function : replaced) {
     artifact.functions.push_back(function->getName().str());
     bodies.push_back(take_body(*function));
+    announce_touches(*bodies.back());
     kept.insert(bodies.back());
   }
   for (const Function& function : module)

@@ -9,6 +9,25 @@
 #include <stdexcept>
 
 namespace perch::sample {
+namespace {
+
+template <typename... Arguments>
+bool simulate(const char* call, Arguments... arguments) {
+  return reinterpret_cast<int (*)(Arguments...)>(dlsym(dlopen(PERCH_SIMULATOR, RTLD_NOW), call))(
+             arguments...) == 0;
+}
+
+/// The context is never released, which would end it for libperch too if that came later.
+bool in_context(const std::function<bool()>& work) {
+  void* context = nullptr;
+  if (!simulate("cuInit", 0) || !simulate("cuDevicePrimaryCtxRetain", &context, 0) ||
+      !simulate("cuCtxPushCurrent_v2", context))
+    return false;
+  const bool done = work() && simulate("cuCtxSynchronize");
+  return simulate("cuCtxPopCurrent_v2", &context) && done;
+}
+
+} // namespace
 
 void require(bool condition, const std::string& what) {
   if (!condition)
@@ -31,6 +50,27 @@ std::int64_t simulated(const char* total) {
 std::vector<double> ramp(std::size_t count) {
   std::vector<double> values(count);
   std::iota(values.begin(), values.end(), 0);
+  return values;
+}
+
+GpuMemory::GpuMemory(const std::vector<double>& values, bool managed) : count_(values.size()) {
+  constexpr unsigned attach_global = 1;
+  require(in_context([&] {
+            return (managed ? simulate("cuMemAllocManaged", &data_, bytes(), attach_global)
+                            : simulate("cuMemAlloc_v2", &data_, bytes())) &&
+                   simulate("cuMemcpyHtoD_v2", data_, values.data(), bytes());
+          }),
+          "allocating on the GPU");
+}
+
+GpuMemory::~GpuMemory() {
+  in_context([&] { return simulate("cuMemFree_v2", data_); });
+}
+
+std::vector<double> GpuMemory::read() const {
+  std::vector<double> values(count_);
+  require(in_context([&] { return simulate("cuMemcpyDtoH_v2", values.data(), data_, bytes()); }),
+          "reading from the GPU");
   return values;
 }
 
@@ -74,6 +114,22 @@ bool Host::scales_right(long n) const {
   for (double& value : expected)
     value *= factor;
   return to == expected;
+}
+
+bool Host::adds_right(long steps, long rows, long columns, long pitch) const {
+  std::vector<double> a = ramp(2 * (rows + 2) * std::max(std::abs(pitch), columns));
+  std::vector<double> expected = a;
+  function<AddToBlock>("add_to_block")(steps, rows, columns, pitch, &a[a.size() / 2]);
+  add_to_block(steps, rows, columns, pitch, &expected[a.size() / 2]);
+  return a == expected;
+}
+
+bool Host::chains_right(long n) const {
+  std::vector<double> all = ramp(4 * n);
+  std::vector<double> expected = all;
+  function<Chain>("chain")(n, all.data(), &all[n], &all[2 * n], &all[3 * n]);
+  chain(n, expected.data(), &expected[n], &expected[2 * n], &expected[3 * n]);
+  return all == expected;
 }
 
 std::string Host::report() const {

@@ -23,6 +23,22 @@ std::int64_t simulated(const char* total);
 /// 0, 1, 2 and so on.
 std::vector<double> ramp(std::size_t count);
 
+/// Device or managed memory of the host's own, from the simulator.
+class GpuMemory {
+public:
+  GpuMemory(const std::vector<double>& values, bool managed);
+  GpuMemory(const GpuMemory&) = delete;
+  ~GpuMemory();
+
+  double* data() const { return data_; }
+  std::size_t bytes() const { return count_ * sizeof(double); }
+  std::vector<double> read() const;
+
+private:
+  double* data_ = nullptr;
+  std::size_t count_;
+};
+
 struct Host {
   /// By default: the simulator, a new cache directory, and force.
   explicit Host(const Settings& settings = {});
@@ -44,6 +60,8 @@ struct Host {
 
   /// Calls `scale` on new arrays, and says whether the answer was right.
   bool scales_right(long n) const;
+  bool adds_right(long steps, long rows, long columns, long pitch) const;
+  bool chains_right(long n) const; // Needs artifact_with_chain.
   std::string report() const;
 
   /// These steer the stand-in courier.

@@ -14,7 +14,7 @@ namespace {
 
 using Word = std::uint64_t;
 
-enum RegionIndex { scale_region, block_region, select_region, records_region, region_count };
+enum RegionIndex { scale_region, block_region, select_region, records_region, chain_region, region_count };
 enum ImportIndex { factor_import, labs_import, optional_import, import_count };
 
 Region* regions[region_count];
@@ -24,15 +24,23 @@ Dimension whole(std::int64_t stride, Span span, bool sent, bool written) {
   return {stride, span, sent ? span : Span{}, written ? span : Span{}};
 }
 
-/// `launch` is given a function that queues the region's kernel.
+bool may_run_original(std::initializer_list<const void*> pointers) {
+  const Runtime& runtime = *perch_artifact.runtime;
+  return __atomic_load_n(runtime.keeping, __ATOMIC_RELAXED) == 0 ||
+         runtime.touch(Touch::original, pointers.begin(), pointers.size(), 0) != 0;
+}
+
+/// `launch` is given a function that queues one of the region's kernels.
 void run(RegionIndex index, Array* arrays, Work work, const auto& launch, const auto& original) {
+  const Work each_kernel[] = {work, work};
   const Runtime& runtime = *perch_artifact.runtime;
   Outcome outcome = Outcome::failed;
-  Call* const call = runtime.enter(regions[index]) ? runtime.begin(regions[index], arrays, &work) : nullptr;
+  Call* const call =
+      runtime.enter(regions[index]) ? runtime.begin(regions[index], arrays, each_kernel) : nullptr;
   if (call) {
-    launch([&](std::int64_t x, std::int64_t y, std::initializer_list<Word> arguments) {
+    launch([&](std::int64_t x, std::int64_t y, std::initializer_list<Word> arguments, Word kernel = 0) {
       const std::int64_t extents[] = {x, y, 1};
-      return runtime.launch(call, 0, extents, arguments.begin()) != 0;
+      return runtime.launch(call, kernel, extents, arguments.begin()) != 0;
     });
     outcome = runtime.finish(call);
   }
@@ -46,6 +54,8 @@ void scale(long n, double* to, const double* from) {
   const Runtime& runtime = *perch_artifact.runtime;
   const auto* const factor = static_cast<const double*>(imports[factor_import]);
   const auto original = [&] {
+    if (!may_run_original({to, from}))
+      return;
     for (long i = 0; i < n; ++i)
       to[i] = from[i] * *factor;
   };
@@ -72,8 +82,10 @@ void add_to_block(long steps, long rows, long columns, long pitch, double* a) {
         break;
   };
   const double points = double(rows) * double(columns);
-  run(block_region, &array, {double(steps), points, double(steps) * points * 4}, launch,
-      [&] { perch::sample::add_to_block(steps, rows, columns, pitch, a); });
+  run(block_region, &array, {double(steps), points, double(steps) * points * 4}, launch, [&] {
+    if (may_run_original({a}))
+      perch::sample::add_to_block(steps, rows, columns, pitch, a);
+  });
 }
 
 void copy_wanted(long n, double* to, const char* wanted, const double* from) {
@@ -86,6 +98,8 @@ void copy_wanted(long n, double* to, const char* wanted, const double* from) {
     queue(n, 1, {Word(n), arrays[0].device, arrays[0].mask, arrays[1].device, arrays[2].device});
   };
   run(select_region, arrays, {1, double(n), 4 * double(n)}, launch, [&] {
+    if (!may_run_original({to, wanted, from}))
+      return;
     for (long i = 0; i < n; ++i)
       if (wanted[i])
         to[i] = from[i];
@@ -99,8 +113,27 @@ void advance(long n, Record* records) {
     queue(n, 1, {Word(n), array.device, Word(dimensions[0].device_stride)});
   };
   run(records_region, &array, {1, double(n), 4 * double(n)}, launch, [&] {
+    if (!may_run_original({records}))
+      return;
     for (long i = 0; i < n; ++i)
       records[i].position += records[i].speed;
+  });
+}
+
+void chain(long n, const double* a, double* b, const double* c, double* d) {
+  Dimension dimensions[] = {whole(8, {0, n}, true, false), whole(8, {0, n}, false, true),
+                            whole(8, {0, n}, true, false), whole(8, {0, n}, false, true)};
+  Array arrays[] = {{const_cast<double*>(a), dimensions},
+                    {b, dimensions + 1},
+                    {const_cast<double*>(c), dimensions + 2},
+                    {d, dimensions + 3}};
+  const auto launch = [&](auto queue) {
+    if (queue(n, 1, {Word(n), arrays[1].device, arrays[0].device, arrays[0].device}))
+      queue(n, 1, {Word(n), arrays[3].device, arrays[1].device, arrays[2].device}, 1);
+  };
+  run(chain_region, arrays, {1, double(n), 4 * double(n)}, launch, [&] {
+    if (may_run_original({a, b, c, d}))
+      perch::sample::chain(n, a, b, c, d);
   });
 }
 
@@ -108,9 +141,9 @@ void* import_at(long index) {
   return imports[index];
 }
 
-void* const functions[] = {reinterpret_cast<void*>(scale), reinterpret_cast<void*>(add_to_block),
+void* const functions[] = {reinterpret_cast<void*>(scale),       reinterpret_cast<void*>(add_to_block),
                            reinterpret_cast<void*>(copy_wanted), reinterpret_cast<void*>(advance),
-                           reinterpret_cast<void*>(import_at)};
+                           reinterpret_cast<void*>(import_at),   reinterpret_cast<void*>(chain)};
 
 } // namespace
 

@@ -109,6 +109,30 @@ Artifact artifact() {
       .cpu_level = "x86-64"};
 }
 
+Artifact artifact_with_chain() {
+  const auto sum = [](const std::string& name, std::vector<std::uint32_t> uses, std::uint32_t result) {
+    return region(name, {doubles("a"), doubles("b"), doubles("c"), doubles("d")},
+                  {.dimensions = 1,
+                   .block = {256, 1, 1},
+                   .parameters = 4,
+                   .uses = std::move(uses),
+                   .completes = {result}},
+                  R"(
+    mad.lo.s64 %t, %i, 8, %a2; ld.global.f64 %x, [%t];
+    mad.lo.s64 %t, %i, 8, %a3; ld.global.f64 %y, [%t]; add.rn.f64 %x, %x, %y;
+    mad.lo.s64 %t, %i, 8, %a1; st.global.f64 [%t], %x;
+  )");
+  };
+  RegionInfo both = sum("chain", {0, 1}, 1);
+  const RegionInfo second = sum("second", {1, 2, 3}, 3);
+  both.kernels.push_back(second.kernels[0]);
+  both.ptx += second.ptx.substr(second.ptx.find(".visible"));
+  Artifact extended = artifact();
+  extended.functions.emplace_back("chain");
+  extended.regions.push_back(std::move(both));
+  return extended;
+}
+
 void edit_ptx(Artifact& artifact, std::string_view function, std::string_view from, std::string_view to) {
   std::string& ptx = std::ranges::find(artifact.regions, function, &RegionInfo::function)->ptx;
   if (ptx.find(from) == std::string::npos || ptx.find(from) != ptx.rfind(from))

@@ -34,7 +34,17 @@ using Advance = void(long n, Record* records);
 /// The address that an import was given: factor, labs or optional.
 using ImportAt = void*(long index);
 
+/// Two kernels, each of which has an input of its own and completes an output.
+inline void chain(long n, const double* a, double* b, const double* c, double* d) {
+  for (long i = 0; i < n; ++i)
+    b[i] = a[i] + a[i];
+  for (long i = 0; i < n; ++i)
+    d[i] = b[i] + c[i];
+}
+using Chain = decltype(chain);
+
 Artifact artifact();
+Artifact artifact_with_chain();
 
 /// Replaces the one occurrence of `from` in a region's PTX.
 void edit_ptx(Artifact& artifact, std::string_view function, std::string_view from, std::string_view to);

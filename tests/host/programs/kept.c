@@ -1,0 +1,65 @@
+// Functions that reach memory in every way that is not a kernel. test_kept.py calls them on kept memory.
+#include <string.h>
+
+struct View {
+  long count;
+  double* data;
+};
+
+void twice(long n, double* to, const double* from) {
+  for (long i = 0; i < n; i++)
+    to[i] = 2 * from[i] + 1;
+}
+
+void bump(long n, double* a) {
+  for (long i = 0; i < n; i++)
+    a[i] += 1;
+}
+
+void bump_counts(long n, long* counts) {
+  for (long i = 0; i < n; i++)
+    counts[i] += 1;
+}
+
+// Its bound is loaded ahead of the nest.
+void bump_some(const long* count, double* a) {
+  for (long i = 0; i < *count; i++)
+    a[i] += 1;
+}
+
+void bump_view(const struct View* view, const double* by) {
+  for (long i = 0; i < view->count; i++)
+    view->data[i] += by[i];
+}
+
+// Volatile accesses stay outside regions.
+double around(long n, double* a) {
+  const double before = *(volatile double*)&a[3];
+  *(volatile double*)&a[4] = -before;
+  for (long i = 0; i < n; i++)
+    a[i] += 1;
+  return before + *(volatile double*)&a[5];
+}
+
+long then_search(long n, double* a, double wanted) {
+  for (long i = 0; i < n; i++)
+    a[i] += 1;
+  long at = 0;
+  while (at < n && a[at] != wanted)
+    a[at++] *= 2;
+  return at;
+}
+
+void then_move(long n, double* a) {
+  for (long i = 0; i < n; i++)
+    a[i] += 1;
+  memmove(a + 1, a, (n - 1) * sizeof *a);
+}
+
+void with_callback(long steps, long n, double* a, void (*visit)(double*)) {
+  for (long step = 0; step < steps; step++) {
+    for (long i = 0; i < n; i++)
+      a[i] += 1;
+    visit(a);
+  }
+}

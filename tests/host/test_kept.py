@@ -1,0 +1,31 @@
+"""Compiled code on kept and device memory: whatever runs on the CPU has the newest data, or does not run."""
+
+import pytest
+
+ON_THE_GPU = {"PERCH_FORCE": "1", "PERCH_DEVICE": "cuda"}
+
+
+def run_host(perch, memory, variables):
+    module = perch.module("kept.c")
+    library = perch.build / "lib"
+    include = perch.root / "client/include"
+    link = [f"-L{library}", "-lperch", f"-Wl,-rpath,{library}"]
+    perch.clang("kept_host.c", "-Wno-deprecated-non-prototype", f"-I{include}", *link, "-o", "host")
+    run = perch.command("./host", module, memory, env={"PERCH_REPORT": "report.json"} | variables)
+    assert run.returncode == 0, run.stderr
+    assert "perch-sim" not in run.stderr
+    return run
+
+
+def test_kept_memory(perch):
+    run_host(perch, "kept", ON_THE_GPU)
+    functions = ["bump", "around", "bump_some", "then_search", "then_move", "with_callback"]
+    assert [perch.runs(function, "cuda") for function in functions] == [3, 1, 1, 1, 1, 3]
+    assert perch.runs("twice", "original") == 1
+
+
+@pytest.mark.parametrize("variables", [ON_THE_GPU, {}], ids=["forced", "by default"])
+def test_device_memory(perch, variables):
+    run = run_host(perch, "device", variables)
+    assert (perch.runs("bump", "cuda"), perch.runs("bump_view", "cuda")) == (2, 1)
+    assert "a call of twice returned early. It left the GPU (arrays overlap)" in run.stderr
