@@ -105,6 +105,26 @@ TEST(Fetch, TheRequestIsACopyWithEveryOption) {
   EXPECT_TRUE(request.module == std::string(1 << 20, 'x'));
 }
 
+TEST(Fetch, AModulesChoicesOverrideTheClients) {
+  const TemporaryFolder folder = TemporaryFolder::create().value();
+  ASSERT_TRUE(write_file(folder.path() + "/a.jscop", "the client's"));
+  Host host(Settings{{"choices", "unroll=2 depth=8"}, {"schedule", folder.path() + "/a.jscop"}});
+  const auto sent = [&](const perch_module_options& options) {
+    EXPECT_EQ(perch_submit(host.client, "IR", 2, &options, &host.module), PERCH_OK);
+    perch_wait(host.module, PERCH_FOREVER);
+    const CompileOptions got = decode_request(read_file(host.cache.path() + "/request").value())->options;
+    return got.choices + ", " + got.schedules;
+  };
+  perch_module_options own{.size = sizeof own, .choices = "depth=4 @f threads=2", .schedules = "its own"};
+  EXPECT_EQ(sent(own), "depth=4 unroll=2 @f threads=2, its own");
+  own.size = offsetof(perch_module_options, choices); // As a program built with the first header has it.
+  EXPECT_EQ(sent(own), "depth=8 unroll=2, the client's");
+
+  own = {.size = sizeof own, .choices = "depth=0"};
+  EXPECT_EQ(perch_submit(host.client, "IR", 2, &own, &host.module), PERCH_INVALID_ARGUMENT);
+  EXPECT_STREQ(perch_last_error(), "'depth=0': a size cannot be zero");
+}
+
 TEST(Fetch, ManyMissesTakeTurnsAndHoldUpNoHit) {
   Host host;
   reply_with_sample(host);

@@ -63,6 +63,11 @@ def sized(program):
     return program("programs/sized.c")
 
 
+@pytest.fixture(scope="session")
+def steered(program):
+    return program("programs/steered.c")
+
+
 class Gate:
     """Holds each compile just before its end, by standing in for the linker."""
 

@@ -61,6 +61,11 @@ class Run:
     def max_threads(self, function: str = "kernel") -> int:
         return max((region["max_threads"] for region in self.regions(function)), default=0)
 
+    def launched(self, function: str = "kernel") -> list[tuple[list[int], list[int]]]:
+        """The grid and block of each kernel that ran."""
+        kernels = [kernel for region in self.regions(function) for kernel in region["kernels"]]
+        return [(kernel["grid"], kernel["block"]) for kernel in kernels if kernel["launches"]]
+
     def violations(self) -> int:
         """How often the simulator saw the driver or the device misused."""
         return int(self.totals["violations"]) if self.totals else 0
@@ -100,6 +105,11 @@ class Perch:
             check=False,
         )
 
+    def explain(self, *arguments: Argument) -> dict[str, Any]:
+        done = self.command("explain", "--json", *arguments)
+        assert done.returncode == 0, done.stderr
+        return dict(json.loads(done.stdout))
+
     def run(self, *arguments: Argument, env: Mapping[str, str] | None = None) -> Run:
         """`perch run ARGUMENTS`, with its report and the simulator's totals."""
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
@@ -118,6 +128,20 @@ class Perch:
     def offload(self, *arguments: Argument, env: Mapping[str, str] | None = None) -> Run:
         """Runs on the device whatever may legally run there."""
         return self.run("--wait", "--force", "--device", "cuda", *arguments, env=env)
+
+
+def launch_shapes(explained: Mapping[str, Any]) -> dict[str, set[tuple[int, ...]]]:
+    """The blocks of each function's kernels, from `Perch.explain`."""
+    shapes: dict[str, set[tuple[int, ...]]] = {}
+    for region in explained["regions"]:
+        shapes.setdefault(region["function"], set()).update(tuple(k["block"]) for k in region["kernels"])
+    return shapes
+
+
+def assert_refused(done: subprocess.CompletedProcess[str], *words: str) -> None:
+    """The command did nothing but print one line with these words."""
+    assert done.returncode in (1, 2) and not done.stdout, done.stderr
+    assert done.stderr.count("\n") == 1 and all(word in done.stderr for word in words), done.stderr
 
 
 def read_json(path: Path) -> dict[str, Any]:
