@@ -25,6 +25,7 @@ CPU_LEVEL = "x86-64-v2"
 NESTS_PER_PROGRAM = 8
 MANIFEST = "kit.json"
 LOADER = "kit/libperch_kit_loader.so"
+THREADS = "lib/libperch-threads.so"  # libperch opens it when a call first needs threads.
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread))\.so")
 CXX_RUNTIME = re.compile(r"lib(stdc\+\+|gcc_s)\.so")
 
@@ -118,8 +119,11 @@ def describe_benchmark(source: Source) -> dict[str, object]:
 def bundle_libraries(build: Path, kit: Path) -> None:
     """The C++ runtime goes apart, as it needs a newer glibc than the rest; the runner may leave it out."""
     (kit / "lib/cxx").mkdir(parents=True)
-    shutil.copy(build / LOADER, kit / "lib")
-    for name, path in re.findall(r"^\s*(\S+) => (.+) \(0x", call("ldd", build / LOADER), re.MULTILINE):
+    listing = ""
+    for library in (build / LOADER, build / THREADS):
+        shutil.copy(library, kit / "lib")
+        listing += call("ldd", library)
+    for name, path in dict(re.findall(r"^\s*(\S+) => (.+) \(0x", listing, re.MULTILINE)).items():
         if not GLIBC.match(name):
             shutil.copy(path, kit / ("lib/cxx" if CXX_RUNTIME.match(name) else "lib") / name)
 

@@ -21,7 +21,7 @@ static double expected(long index) {
 
 int main(int argc, char** argv) {
   start(argc, argv,
-        (Benchmark){.simulator = {96, 4},
+        (Benchmark){.simulator = {512, 2},
                     .cpu = {2000, 30},
                     .gpu = {8192, 20},
                     .tolerance = 1e-4,

@@ -101,11 +101,13 @@ def test_what_there_is_no_time_for_is_skipped(alone, kit):
 
 def test_kit_needs_only_glibc(alone, kit):
     path = f"{kit}/lib:{kit}/lib/cxx"
-    listing = alone.command("ldd", kit / "cases/globals", env={"LD_LIBRARY_PATH": path}).stdout
+    listing = alone.command(
+        "ldd", kit / "cases/globals", kit / "lib/libperch-threads.so", env={"LD_LIBRARY_PATH": path}
+    ).stdout
     outside = {
         name for name, place in re.findall(r"(\S+) => (.*)", listing) if not place.startswith(str(kit))
     }
-    assert "libperch.so" in listing
+    assert "libperch.so" in listing and "libtbb.so" in listing
     assert outside <= {"libc.so.6", "libm.so.6"}
 
 
