@@ -78,8 +78,8 @@ isl::union_map value_flow(const isl::union_map& writes, const isl::union_map& re
 
 Dependences analyse(Nest& nest, Site& site, const CompileOptions& options) {
   set_quota(nest.isl.get(), analysis_quota);
-  store_extremes_always(nest);
   gather_accumulators(nest);
+  store_extremes_always(nest, site);
   for (unsigned array = 0; array < nest.arrays.size(); ++array)
     if (nest.arrays[array].scalar)
       expand_scalar(nest, array);

@@ -11,22 +11,12 @@ namespace {
 
 constexpr unsigned long relaxing_quota = 500'000;
 
-/// True if another write of the same instance may reach the element between the update's load and its store.
-bool is_interrupted(const Nest& nest, const Statement& statement, unsigned read, unsigned write) {
-  const Instruction* load = instruction_of(statement, read);
-  const Instruction* store = instruction_of(statement, write);
-  const Access& own = statement.accesses[write];
-  for (auto [index, other] : enumerate(statement.accesses)) {
-    if (index == write || !other.writes || other.array != own.array)
-      continue;
-    const Instruction* rival = instruction_of(statement, index);
-    bool outside =
-        load->getParent() == store->getParent() &&
-        (rival->getParent() != load->getParent() || rival->comesBefore(load) || store->comesBefore(rival));
-    if (!outside && !holds(elements_of(nest, own).is_disjoint(elements_of(nest, other))))
-      return true;
-  }
-  return false;
+/// True if another access of the same instance may reach the element. It would miss a partial result.
+bool is_shared(const Nest& nest, const Statement& statement, const Access& read, const Access& write) {
+  return any_of(statement.accesses, [&](const Access& other) {
+    return other.array == write.array && &other != &read && &other != &write &&
+           !holds(elements_of(nest, other).is_disjoint(elements_of(nest, write)));
+  });
 }
 
 /// An array's accesses, sorted by what they may change places with.
@@ -107,7 +97,7 @@ std::vector<Reduction> find_reductions(const Nest& nest, unsigned array, const C
         std::optional<Chain> chain = find_chain(*cast<LoadInst>(instruction_of(statement, r)),
                                                 *cast<StoreInst>(instruction_of(statement, w)), options);
         if (chain && holds(elements_of(nest, read).is_equal(elements_of(nest, write))) && is_whole(write) &&
-            !is_interrupted(nest, statement, r, w))
+            !is_shared(nest, statement, read, write))
           found.push_back({static_cast<unsigned>(s),
                            {chain->op, static_cast<unsigned>(r), static_cast<unsigned>(w)},
                            std::move(*chain)});
