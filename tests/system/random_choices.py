@@ -15,7 +15,7 @@ def random_choices(seed: int) -> str:
         "unroll": (1, 2, 3, 4),
         "shared": ("on", "on", "off"),
         "fuse": ("on", "off"),
-        "narrow": ("off",),
+        "narrow": ("off", "auto"),
         "cpu.tile": ("4x4x4", "8x3x5", "16x8x2", "7x2x16"),
         "cpu.unroll": (1, 2, 3, 4),
         "threads": (2, 3),

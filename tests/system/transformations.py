@@ -28,7 +28,16 @@ IN_VARIANT = {
     "gpu: partial results": r"combines partial results",
     "gpu: limited grid": r"grid at most",
 }
-IN_CPU_CODE: dict[str, str] = {}
+IN_CPU_CODE = {
+    "cpu: tiles": r"tiles of \d+ along",
+    "cpu: vectors": r"vectors along",
+    "cpu: register tile": r"rows of .* jammed",
+    "cpu: packed product": r"product S\d+",
+    "cpu: wavefronts": r"wavefronts of \d+x\d+ tiles",
+    "cpu: partial results": r"with partial results",
+    "cpu: scratch for each thread": r"keep A\d+ .* elements",
+    "cpu: several statements in a loop": r"(run|:) S\d+ S\d+",
+}
 PIVOT = "split at a pivot"
 THREADS = "cpu: threads"
 EVERY_TRANSFORMATION = {*IN_ANALYSIS, *IN_KERNEL, *IN_VARIANT, *IN_CPU_CODE, PIVOT, THREADS}
@@ -52,10 +61,15 @@ def matching(table: Mapping[str, str], text: str) -> set[str]:
 
 
 def kernels_of(plan: str) -> Iterator[tuple[str, str, str]]:
-    """The name of each kernel, with the text on all of its variants and on itself."""
-    names = re.findall(r"^  kernel (?!k\d+:)(\S+):", plan, re.MULTILINE)
-    texts = [(all_, own) for all_ in sections(plan, r"kernel k\d+:") for own in sections(all_, "variant")]
-    return ((name, *text) for name, text in zip(names, texts, strict=True))
+    """The name of each kernel, with the text on all of its variants and, where that is known, on itself."""
+    for number, text in enumerate(sections(plan, r"kernel k\d+:")):
+        names = re.findall(rf"^  kernel (perch_r\d+_k{number}(?:_\d+)?):", plan, re.MULTILINE)
+        variants = sections(text, "variant")
+        # A variant in 64 bits is not emitted if its twin takes every size.
+        if len(variants) > len(names):
+            variants = [variant for variant in variants if "64-bit" not in variant]
+        for index, name in enumerate(names):
+            yield name, text, variants[index] if len(variants) == len(names) else ""
 
 
 def was_split(plan: str) -> bool:
