@@ -15,7 +15,28 @@ add_library(perch_compiler STATIC
   analyse/stretches.cpp
   choose/adviser.cpp choose/chooser.cpp choose/hints.cpp
   compile.cpp
+  cpu/band.cpp
+  cpu/blocks.cpp
   cpu/cpu.cpp
+  cpu/explain.cpp
+  cpu/frame.cpp
+  cpu/imported.cpp
+  cpu/loops.cpp
+  cpu/machine.cpp
+  cpu/memory.cpp
+  cpu/model.cpp
+  cpu/nodes.cpp
+  cpu/panels.cpp
+  cpu/plan.cpp
+  cpu/product.cpp
+  cpu/register_tile.cpp
+  cpu/rows.cpp
+  cpu/scope.cpp
+  cpu/statements.cpp
+  cpu/storage.cpp
+  cpu/threads.cpp
+  cpu/vector_math.cpp
+  cpu/wavefronts.cpp
   detect/detect.cpp
   detect/obstacles.cpp
   detect/predication.cpp

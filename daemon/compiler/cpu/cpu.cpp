@@ -1,120 +1,154 @@
+// The CPU's steps, in order: model, plan, storage, code.
+
 #include "daemon/compiler/cpu/cpu.h"
 
-#include "daemon/compiler/emit/kernel.h"
-#include "daemon/compiler/emit/runtime.h"
-#include "daemon/compiler/emit/walker.h"
+#include "daemon/compiler/cpu/emit.h"
+#include "daemon/compiler/cpu/explain.h"
+#include "daemon/compiler/cpu/statements.h"
+#include "daemon/compiler/nest/passes.h"
 
-#include <llvm/IR/InstIterator.h>
-#include <llvm/Transforms/Utils/Cloning.h>
+#include <fmt/format.h>
+#include <llvm/Linker/Linker.h>
 
 using namespace llvm;
 
 namespace perch::compiler {
+namespace cpu {
 namespace {
 
+constexpr unsigned long model_quota = 2'000'000;
+constexpr unsigned long plan_quota = 4'000'000;
 constexpr unsigned long emit_quota = 5'000'000;
+constexpr unsigned most_unrolled_rows = 32;
+constexpr unsigned longest_tile = 1 << 16;
 
-Function* new_function(Module& module, FunctionType* type, const Twine& name) {
-  Function* function = Function::Create(type, GlobalValue::InternalLinkage, name, module);
-  function->setDoesNotThrow();
-  function->addFnAttr(generated_attribute);
-  return function;
+void check_choices(const CpuChoices& choices) {
+  if (choices.unroll > most_unrolled_rows)
+    throw Decline("choice", fmt::format("a register tile cannot have {} rows", choices.unroll),
+                  fmt::format("choose cpu.unroll from 1 to {}", most_unrolled_rows));
+  if (unsigned longest = *std::ranges::max_element(choices.tile); longest > longest_tile)
+    throw Decline("choice", fmt::format("a tile for the CPU cannot be {} iterations long", longest),
+                  fmt::format("choose cpu.tile from 1 to {}", longest_tile));
 }
 
-Function* copy_into(Module& module, const Function& original) {
-  Function* copy = new_function(module, original.getFunctionType(), "perch.statement");
-  ValueToValueMapTy values;
-  for (auto [from, to] : zip_equal(original.args(), copy->args()))
-    values[&from] = &to;
-  for (const Function& callee : *original.getParent())
-    if (callee.isDeclaration())
-      values[&callee] =
-          module.getOrInsertFunction(callee.getName(), callee.getFunctionType(), callee.getAttributes())
-              .getCallee();
-  SmallVector<ReturnInst*> returns;
-  CloneFunctionInto(copy, &original, values, CloneFunctionChangeType::ClonedModule, returns);
-  copy->setLinkage(GlobalValue::InternalLinkage);
-  copy->addFnAttr(generated_attribute);
-  copy->addFnAttr(Attribute::AlwaysInline);
-  for (Instruction& instruction : instructions(*copy))
-    if (isa<LoadInst, StoreInst>(instruction))
-      setLoadStoreAlignment(&instruction, Align(1));
-  return copy;
+bool is_fork(const Node& node) {
+  return node.kind == Node::Kind::threads || node.kind == Node::Kind::wavefront;
+}
+
+/// Plain loops are what the original has too.
+bool has_gain(const Node& node) {
+  return is_fork(node) || node.vector || node.product || node.kind == Node::Kind::jam ||
+         any_of(node.children, has_gain);
+}
+
+/// The counters of the loops around a fork, and its own diagonal.
+isl::set calls_of(const Model& model, const Node& fork, ArrayRef<const Node*> around) {
+  const isl::set& domain = model.units[fork.anchor].domain;
+  auto number = [&](const Dimension& dimension) {
+    return value_on(dimension.row, fork.anchor, domain.space()).scale_down(dimension.size).floor();
+  };
+  isl::map counters = isl::map::from_domain(domain.remove_divs());
+  for (const Node* node : around)
+    if (node->kind == Node::Kind::loop)
+      counters = counters.flat_range_product(number(node->dimensions[0]).as_map());
+  if (fork.kind == Node::Kind::wavefront)
+    counters =
+        counters.flat_range_product(number(fork.dimensions[0]).add(number(fork.dimensions[1])).as_map());
+  return checked(counters.range().remove_divs().coalesce());
+}
+
+/// Normalising left llvm.fmuladd only where the original fuses, and then the processor can.
+void keep_fusing(const Model& model, Module& module) {
+  auto fuses = [](const Function& function) {
+    return function.getIntrinsicID() == Intrinsic::fmuladd && !function.use_empty();
+  };
+  if (!model.machine.fuses && any_of(module, fuses))
+    for (Function& function : module)
+      if (!function.isDeclaration())
+        function.addFnAttr("target-features", "+fma");
+}
+
+struct Draft {
+  CpuCode code;
+  bool gains = false;
+  std::unique_ptr<Module> module;
+};
+
+Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, const CompileOptions& options,
+            unsigned region, Node (*planner)(const Model&)) {
+  Draft draft{.module = std::make_unique<Module>("cpu", site.code->getContext())};
+  draft.module->setTargetTriple(site.code->getTargetTriple());
+  draft.module->setDataLayout(site.code->getDataLayout());
+  // Some of isl's steps swallow the error, so each step's allowance is checked after it.
+  auto next_step = [&](unsigned long quota) {
+    if (out_of_quota(nest.isl.get()))
+      decline_as_too_complex();
+    set_quota(nest.isl.get(), quota);
+  };
+  set_quota(nest.isl.get(), model_quota);
+  Model model = model_of(nest, dependences, options, *draft.module);
+  next_step(plan_quota);
+  Node root = planner(model);
+  draft.gains = has_gain(root);
+  Output output{model, *draft.module, assign_storage(model, root)};
+
+  next_step(emit_quota);
+  CpuCode& code = draft.code;
+  code.run = emit_run(output, root, "perch.cpu." + Twine(region));
+  code.scratch_bytes = emit_scratch_bytes(output, "perch.scratch." + Twine(region));
+  code.exact = all_of(model.units, is_exact);
+  code.description = explain(model, site, root);
+  code.threaded.resize(model.units.size());
+  for_each_node(root, [&](const Node& node, ArrayRef<const Node*> around) {
+    if (!is_fork(node))
+      return;
+    code.forks.push_back(calls_of(model, node, around));
+    for (const Part& part : node.parts)
+      code.threaded[part.unit] = true;
+  });
+  next_step(emit_quota);
+
+  keep_fusing(model, *draft.module);
+  for (const Unit& unit : model.units)
+    unit.function->eraseFromParent();
+  verify_generated(*draft.module);
+  return draft;
 }
 
 } // namespace
+} // namespace cpu
 
-CpuCode compile_for_cpu(const Nest& nest, const Dependences&, const Site& site, const CompileOptions&,
-                        unsigned region) {
-  set_quota(nest.isl.get(), emit_quota);
-  for (const Array& array : nest.arrays)
-    if (!array.scalar && (!array.address || array.rows.size() + 1 != array.rank))
-      throw Decline("private array", "the nest has a private array");
-  Module& module = *site.code;
-  IRBuilder<> builder(module.getContext());
-  Type* pointer = builder.getPtrTy();
-  Type* word = builder.getInt64Ty();
-  CpuCode code{.threaded = std::vector<bool>(nest.statements.size()), .exact = nest.exact};
-  code.description = {describe(nest), {site.loops.size(), "runs in order on the CPU"}};
-  code.scratch_bytes =
-      new_function(module, FunctionType::get(word, {pointer, word}, false), "perch.scratch." + Twine(region));
-  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "entry", code.scratch_bytes));
-  builder.CreateRet(builder.getInt64(0));
+CpuCode compile_for_cpu(const Nest& nest, const Dependences& dependences, const Site& site,
+                        const CompileOptions& options, unsigned region) {
+  cpu::check_choices(nest.choices.cpu);
+  cpu::Draft draft;
+  try {
+    draft = cpu::draft(nest, dependences, site, options, region, cpu::plan_nest);
+  } catch (const Decline& why) {
+    if (!options.force || why.reason != "too complex")
+      throw;
+    draft = cpu::draft(nest, dependences, site, options, region, cpu::plan_in_order);
+  }
+  if (!draft.gains && !options.force)
+    throw Decline("sequential",
+                  "each iteration depends on the one before, so the CPU has no better order for them",
+                  "remove the dependence, or allow sums to be reassociated")
+        .finally();
 
-  code.run = new_function(module, FunctionType::get(builder.getVoidTy(), {pointer, pointer}, false),
-                          "perch.cpu." + Twine(region));
-  builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "entry", code.run));
-  std::vector<Value*> inputs;
-  for (unsigned i = 0; i < nest.inputs; ++i)
-    inputs.push_back(builder.CreateLoad(word, word_at(builder, code.run->getArg(0), i)));
-  Expressions expressions(builder, [&](char, unsigned p) {
-    return parameter_value(nest.parameters[p], inputs[nest.parameters[p].input]);
-  });
-  std::map<unsigned, Value*> cells;
-  auto leaf = [&](unsigned number, ArrayRef<Integer> iterators) {
-    const Statement& statement = nest.statements[number];
-    for (auto [d, iterator] : enumerate(iterators))
-      expressions.bind("i" + std::to_string(d), iterator);
-    auto bound = [&](const isl::set& set) { return bind_leading(set, iterators.size(), "i").params(); };
-    isl::set context = bound(statement.domain).intersect(nest.context);
-    auto address = [&](const Access& access) -> Value* {
-      const Array& array = nest.arrays[access.array];
-      if (!array.address)
-        return cells[access.array] =
-                   cells[access.array] ? cells[access.array] : new_local(builder, access.type);
-      Value* index = builder.getInt64(0);
-      for (auto [d, subscript] : enumerate(access.subscripts)) {
-        if (d > 0)
-          index =
-              builder.CreateMul(index, expressions.word(expressions.evaluate(array.rows[d - 1], context)));
-        isl::set value =
-            bind_leading(isl::map::from_pw_aff(subscript).wrap().flatten(), iterators.size(), "i");
-        index = builder.CreateAdd(index, expressions.word(expressions.evaluate(value.dim_min(0), context)));
-      }
-      return builder.CreateGEP(ArrayType::get(builder.getInt8Ty(), array.element_size),
-                               from_word(builder, inputs[*array.address], pointer), index);
-    };
-    SmallVector<Value*> arguments;
-    for (auto [kind, index] : statement.operands) {
-      if (kind == Operand::Kind::iterator || kind == Operand::Kind::input) {
-        arguments.push_back(kind == Operand::Kind::input ? inputs[index]
-                                                         : expressions.word(iterators[index]));
-        continue;
-      }
-      const Access& access = statement.accesses[index];
-      Value* place = new_local(builder, access.type);
-      if (kind == Operand::Kind::address && !holds(access.instances.is_empty()))
-        place = holds(statement.domain.is_subset(access.instances))
-                    ? address(access)
-                    : builder.CreateSelect(expressions.contains(bound(access.instances), context),
-                                           address(access), place);
-      arguments.push_back(place);
-    }
-    builder.CreateCall(copy_into(module, *statement.function), arguments);
-  };
-  walk(checked(build_in(nest.context, nest.context.space()).node_from(nest.source_order)), expressions, leaf);
-  builder.CreateRetVoid();
-  return code;
+  // The linker would drop internal functions that nothing calls yet.
+  CpuCode& code = draft.code;
+  std::map<Function**, std::string> names;
+  for (Function** function : {&code.run, &code.scratch_bytes}) {
+    (*function)->setLinkage(GlobalValue::ExternalLinkage);
+    names[function] = (*function)->getName();
+  }
+  if (Linker::linkModules(*site.code, std::move(draft.module)))
+    throw std::runtime_error("the CPU's code does not link with its region");
+  for (const auto& [function, name] : names) {
+    *function = site.code->getFunction(name);
+    (*function)->setLinkage(GlobalValue::InternalLinkage);
+  }
+  return std::move(code);
 }
 
 } // namespace perch::compiler

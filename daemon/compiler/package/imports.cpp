@@ -1,5 +1,6 @@
 #include "daemon/compiler/package/imports.h"
 
+#include "daemon/compiler/cpu/vector_math.h"
 #include "daemon/compiler/emit/runtime.h"
 
 #include <llvm/IR/IntrinsicInst.h>
@@ -121,7 +122,8 @@ std::vector<Import> import_declarations(Module& module, const HostDefinitions& d
   std::vector<Import> imports;
   for (GlobalValue* value : to_vector(make_pointer_range(module.global_values()))) {
     std::string name = value->getName().str();
-    if (!value->isDeclarationForLinker() || name.starts_with("llvm.") || name == header_name)
+    if (!value->isDeclarationForLinker() || name.starts_with("llvm.") || name == header_name ||
+        cpu::is_vector_form(name))
       continue;
     auto definition = definitions.find(name);
     bool defined = definition != definitions.end();

@@ -12,7 +12,8 @@ namespace {
 void add_system_libraries(std::vector<std::string>& arguments) {
   auto add = [](dl_phdr_info* library, std::size_t, void* list) {
     std::string_view path = library->dlpi_name;
-    if (path.ends_with("/libm.so.6") || path.ends_with("/libc.so.6") || path.ends_with("/libgcc_s.so.1"))
+    if (path.ends_with("/libm.so.6") || path.ends_with("/libc.so.6") || path.ends_with("/libgcc_s.so.1") ||
+        path.ends_with("/libmvec.so.1"))
       static_cast<std::vector<std::string>*>(list)->emplace_back(path);
     return 0;
   };

@@ -1,5 +1,6 @@
 #include "daemon/compiler/package/package.h"
 
+#include "daemon/compiler/cpu/vector_math.h"
 #include "daemon/compiler/emit/runtime.h"
 #include "daemon/compiler/emit/touches.h"
 #include "daemon/compiler/nest/passes.h"
@@ -92,7 +93,7 @@ void package(Module& module, ArrayRef<Function*> replaced, const Target& target,
 
   auto machine = target_machine(module.getTargetTriple(), target.options.cpu_level);
   verify_generated(module);
-  optimise(module, *machine);
+  cpu::with_vector_forms(module, [&] { optimise(module, *machine); });
   artifact.imports = import_declarations(module, definitions);
   define_header(module, bodies, artifact);
   verify_generated(module);

@@ -1,0 +1,124 @@
+// The places of the arrays, and the layout of Team::scratch. Sizes saturate, so a call that would overflow
+// them fails to get its scratch, and never runs.
+
+#include "daemon/compiler/cpu/emit.h"
+#include "daemon/compiler/emit/runtime.h"
+
+using namespace llvm;
+
+namespace perch::compiler::cpu {
+namespace {
+
+constexpr long cache_line = 64;
+constexpr long aliasing_bytes = 1024; // Rows a multiple of this apart compete for a few of a cache's sets.
+
+Value* times(Frame& frame, Value* a, Value* b) {
+  if (isa<Constant>(a) && isa<Constant>(b) &&
+      cast<ConstantInt>(a)->getValue().getActiveBits() + cast<ConstantInt>(b)->getValue().getActiveBits() <
+          64)
+    return frame.builder.CreateMul(a, b);
+  return frame.builder.CreateIntrinsic(Intrinsic::umul_fix_sat, {a->getType()},
+                                       {a, b, frame.builder.getInt32(0)});
+}
+
+Value* plus(Frame& frame, Value* a, Value* b) {
+  return frame.builder.CreateBinaryIntrinsic(Intrinsic::uadd_sat, a, b);
+}
+
+/// Sets the strides, and returns the size.
+Value* lay_out(Frame& frame, const Local& local, Place& place) {
+  place.strides.assign(local.limits.size(), nullptr);
+  Value* bytes = frame.word(frame.model.nest.arrays[local.array].element_size);
+  for (unsigned d : local.layout) {
+    if (auto* row = dyn_cast<ConstantInt>(bytes);
+        row && local.buffer && row->getZExtValue() % aliasing_bytes == 0)
+      bytes = plus(frame, bytes, frame.word(cache_line));
+    place.strides[d] = bytes;
+    bytes = times(frame, bytes,
+                  local.limits[d] ? frame.word(local.limits[d]) : frame.known.boxes.at(local.array)[d].count);
+  }
+  return bytes;
+}
+
+/// Returns the size of all the buffers.
+Value* lay_out_buffers(Frame& frame, Value* scratch, Value* threads) {
+  const Nest& nest = frame.model.nest;
+  Value* total = frame.word(0);
+  for (const Buffer& buffer : frame.output.buffers) {
+    const std::optional<Local>& local = buffer.local;
+    if (local && is_contained(local->limits, 0) && !frame.known.boxes.contains(local->array))
+      frame.known.boxes[local->array] = frame.expressions.box(
+          footprint(nest, local->array, [](const Access&) { return true; }).remove_divs().coalesce(),
+          nest.context);
+    Place unused;
+    Value* bytes = local ? lay_out(frame, *local, unused) : frame.word(buffer.bytes);
+    bytes = frame.builder.CreateAnd(plus(frame, bytes, frame.word(cache_line - 1)), frame.word(-cache_line));
+    if (scratch)
+      frame.known.buffers.emplace_back(frame.builder.CreatePtrAdd(scratch, total),
+                                       buffer.for_each_worker ? bytes : frame.word(0));
+    total = plus(frame, total, buffer.for_each_worker ? times(frame, bytes, threads) : bytes);
+  }
+  return total;
+}
+
+Place place_in_memory(Frame& frame, const Array& array) {
+  Place place{from_word(frame.builder, frame.input(*array.address), frame.builder.getPtrTy())};
+  place.origins.assign(array.rank, frame.word(0));
+  place.strides.assign(array.rank, frame.word(array.element_size));
+  for (unsigned d = array.rank - 1; d-- > 0;)
+    place.strides[d] = frame.builder.CreateMul(
+        place.strides[d + 1],
+        frame.expressions.word(frame.expressions.evaluate(array.rows[d], frame.known.context)));
+  return place;
+}
+
+} // namespace
+
+void bind_local(Frame& frame, const Local& local) {
+  Place place;
+  Value* bytes = lay_out(frame, local, place);
+  place.origins.assign(local.limits.size(), nullptr);
+  for (unsigned d : local.layout)
+    place.origins[d] =
+        local.limits[d] ? frame.range(local.elements, d).first : frame.known.boxes.at(local.array)[d].first;
+  if (local.buffer) {
+    place.base = frame.buffer(*local.buffer);
+  } else {
+    place.base =
+        new_local(frame.builder, frame.builder.getInt8Ty(), cast<ConstantInt>(bytes)->getZExtValue());
+    cast<AllocaInst>(place.base)->setAlignment(Align(16));
+  }
+  if (frame.parallel_group)
+    frame.reused.insert(local.array);
+  frame.known.places[local.array] = std::move(place);
+}
+
+Function* emit_run(Output& output, const Node& root, const Twine& name) {
+  IRBuilder<> types(output.module.getContext());
+  Frame frame(output, name, types.getVoidTy(), {types.getPtrTy(), types.getPtrTy()});
+  frame.known.inputs = frame.function->getArg(0);
+  frame.known.team = frame.function->getArg(1);
+  frame.load_inputs();
+  for (auto [index, array] : enumerate(output.model.nest.arrays))
+    if (array.address && array.role != ArrayRole::watched)
+      frame.known.places[index] = place_in_memory(frame, array);
+  Value* threads = frame.builder.CreateLoad(
+      types.getInt64Ty(), field_at(frame.builder, frame.known.team, offsetof(abi::Team, threads)));
+  lay_out_buffers(frame, load_pointer(frame.builder, frame.known.team, offsetof(abi::Team, scratch)),
+                  threads);
+  emit_node(frame, root);
+  frame.builder.CreateRetVoid();
+  return frame.finish();
+}
+
+Function* emit_scratch_bytes(Output& output, const Twine& name) {
+  IRBuilder<> types(output.module.getContext());
+  Frame frame(output, name, types.getInt64Ty(), {types.getPtrTy(), types.getInt64Ty()});
+  frame.function->removeFnAttr(Attribute::NoInline);
+  frame.known.inputs = frame.function->getArg(0);
+  frame.load_inputs();
+  frame.builder.CreateRet(lay_out_buffers(frame, nullptr, frame.function->getArg(1)));
+  return frame.finish();
+}
+
+} // namespace perch::compiler::cpu
