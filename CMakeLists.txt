@@ -12,5 +12,6 @@ endforeach()
 
 if(PERCH_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

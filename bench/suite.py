@@ -15,7 +15,7 @@ KERNELS = {path.stem: path for path in sorted((BENCH / "kernels").glob("*.c"))}
 sys.path.append(str(BENCH.parent / "tests/system"))
 from harness import DEFAULT_BUILD, FORMS, Perch, find_cuda_file, private_perch  # noqa: E402
 
-__all__ = ["Perch", "find_cuda_file", "private_perch"]
+__all__ = ["DEFAULT_BUILD", "FORMS", "Perch", "find_cuda_file", "private_perch"]
 
 CLANG = ["clang-22", "-fno-math-errno"]
 # nvcc fuses multiplies and adds unless told not to, so Perch's GPU code gets the same leave.

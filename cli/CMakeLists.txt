@@ -4,6 +4,7 @@ find_package(nlohmann_json REQUIRED)
 # Whatever this program loads delays `perch run`, so it reaches the daemon through the courier, and links
 # SQLite and the C++ library statically: loading those two costs a tenth of lli's whole start.
 add_executable(perch_cli
+  break_even.cpp
   cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp)
 set_target_properties(perch_cli PROPERTIES OUTPUT_NAME perch PERCH_STATIC_SQLITE ON)
 target_link_options(perch_cli PRIVATE -static-libstdc++ -static-libgcc)

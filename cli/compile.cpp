@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 namespace perch::cli {
@@ -58,7 +59,8 @@ Result<> compile(ModuleRequest request, const std::string& emit, const std::stri
   const Result<Fetched> fetched = fetch(request);
   if (!fetched)
     return failure(fetched.error());
-  if (fetched->artifact.regions.empty())
+  const auto has_code = [&](const RegionInfo& region) { return emit != "ptx" || !region.kernels.empty(); };
+  if (std::ranges::none_of(fetched->artifact.regions, has_code))
     std::fprintf(stderr, "perch: nothing in %s was offloaded\n%s", one_line(request.path).c_str(),
                  remarks_text(fetched->artifact).c_str());
   const std::string text = render(*fetched, emit);

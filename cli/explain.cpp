@@ -1,3 +1,4 @@
+#include "cli/break_even.h"
 #include "cli/commands.h"
 #include "cli/format.h"
 
@@ -26,29 +27,34 @@ Json loop_json(const Remark& remark) {
   json["message"] = remark.message;
   json["hint"] = remark.hint;
   json["notes"] = remark.notes;
+  json["cpu"] = {{"taken", remark.on_cpu}, {"reason", remark.cpu_reason}, {"message", remark.cpu_message}};
   return json;
 }
 
-Json region_json(const RegionInfo& region) {
+Json region_json(const RegionInfo& region, const Outlook& outlook) {
   Json json = place_json(region.function, region.location);
   json["exact"] = region.exact;
   json["kernels"] = Json::array();
   for (const KernelInfo& kernel : region.kernels)
     json["kernels"].push_back(
         {{"name", kernel.name}, {"dimensions", kernel.dimensions}, {"block", kernel.block}});
+  json["cpu"] =
+      region.cpu.present ? Json{{"threaded", region.cpu.threaded}, {"exact", region.cpu.exact}} : Json();
+  json["break_even"] = break_even_json(region, outlook);
   return json;
 }
 
-std::string explanation_json(const Fetched& fetched) {
+std::string explanation_json(const Fetched& fetched, const Outlook& outlook) {
   Json json{{"key", fetched.key},
             {"artifact", fetched.cached ? "cached" : "compiled"},
             {"gpu_arch", fetched.artifact.gpu_arch},
             {"loops", Json::array()},
-            {"regions", Json::array()}};
+            {"regions", Json::array()},
+            {"rates", rates_json(outlook)}};
   for (const Remark& remark : fetched.artifact.remarks)
     json["loops"].push_back(loop_json(remark));
   for (const RegionInfo& region : fetched.artifact.regions)
-    json["regions"].push_back(region_json(region));
+    json["regions"].push_back(region_json(region, outlook));
   // A symbol or a path need not be UTF-8, but JSON must.
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -59,7 +65,10 @@ Result<> explain(const ModuleRequest& request, bool as_json) {
   const Result<Fetched> fetched = fetch(request);
   if (!fetched)
     return failure(fetched.error());
-  print(as_json ? explanation_json(*fetched) : remarks_text(fetched->artifact));
+  const Outlook outlook = find_outlook();
+  const Artifact& artifact = fetched->artifact;
+  print(as_json ? explanation_json(*fetched, outlook)
+                : remarks_text(artifact) + break_even_text(artifact, outlook));
   return {};
 }
 

@@ -102,6 +102,10 @@ std::string remarks_text(const Artifact& artifact) {
     text += (remark.offloaded ? ": offloaded: " : ": not offloaded: ") + one_line(remark.message) + "\n";
     if (!remark.hint.empty())
       text += "  hint: " + one_line(remark.hint) + "\n";
+    if (remark.on_cpu)
+      text += "  CPU route: " + one_line(remark.cpu_message) + "\n";
+    else if (!remark.cpu_message.empty() && remark.cpu_message != remark.message)
+      text += "  no CPU route: " + one_line(remark.cpu_message) + "\n";
     for (const std::string& note : remark.notes)
       text += "  note: " + one_line(note) + "\n";
   }

@@ -1,20 +1,25 @@
 add_subdirectory(courier)
 
+# Apart, so that ThreadSanitizer's build is small.
+add_library(perch_client_threads STATIC
+  cpu/crew.cpp cpu/deal.cpp cpu/habits.cpp cpu/quota.cpp cpu/scratch.cpp cpu/team.cpp cpu/workers.cpp
+  guest/log.cpp guest/process.cpp guest/sync.cpp)
+target_link_libraries(perch_client_threads PUBLIC perch_support ${CMAKE_DL_LIBS} Threads::Threads)
+
 # All but the C API, so that tests can reach inside.
 add_library(perch_client_core STATIC
-  cpu/crew.cpp cpu/deal.cpp cpu/habits.cpp cpu/quota.cpp cpu/scratch.cpp cpu/team.cpp cpu/workers.cpp
   cuda/device.cpp cuda/driver.cpp cuda/gate.cpp cuda/program.cpp cuda/session.cpp
   cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp
   runtime/device_copy.cpp runtime/kept.cpp runtime/mirror.cpp runtime/residence.cpp runtime/residency.cpp
   runtime/copy_team.cpp runtime/upload.cpp runtime/whereabouts.cpp
   fetch/fetch.cpp fetch/instance.cpp fetch/library.cpp fetch/memo.cpp
-  route/dispatch.cpp route/experience.cpp route/machine.cpp route/model.cpp route/rates_file.cpp route/stopwatch.cpp
+  route/break_even.cpp route/dispatch.cpp route/experience.cpp route/machine.cpp route/measure.cpp
+  route/measure_cpu.cpp route/measure_gpu.cpp route/model.cpp route/rates_file.cpp route/stopwatch.cpp
   runtime/cpu_call.cpp runtime/gpu_call.cpp runtime/shadow.cpp runtime/small_calls.cpp
-  guest/log.cpp guest/process.cpp guest/sync.cpp
   runtime/copy.cpp runtime/guard.cpp runtime/layout.cpp runtime/offload.cpp
   runtime/region.cpp runtime/shape.cpp runtime/table.cpp runtime/verify.cpp)
 target_link_libraries(perch_client_core
-  PUBLIC perch_cache perch_courier_link perch_proto perch_support ${CMAKE_DL_LIBS} Threads::Threads)
+  PUBLIC perch_cache perch_client_threads perch_courier_link perch_proto)
 if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # The driver's functions are called through our own types, which match theirs in layout but not in name.
   set_source_files_properties(cuda/device.cpp cuda/driver.cpp cuda/program.cpp cuda/session.cpp

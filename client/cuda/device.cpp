@@ -55,6 +55,10 @@ Attempt<> open_device(Device& device) {
   };
   Attempt<> retained =
       check(device, driver.get_device(&handle, 0), Fallback::no_device, "finding a GPU")
+          .and_then([&] {
+            return check(device, driver.device_name(device.name, sizeof device.name - 1, handle),
+                         Fallback::driver_error, "querying the GPU");
+          })
           .and_then([&] { return query(device.major, DeviceAttribute::compute_capability_major); })
           .and_then([&] { return query(device.minor, DeviceAttribute::compute_capability_minor); })
           .and_then([&] { return query(device.multiprocessors, DeviceAttribute::multiprocessor_count); })

@@ -40,6 +40,7 @@ struct Device {
   Preparation start;
   Driver driver;
   CUctx_st* context = nullptr;
+  char name[256] = {};
   int major = 0; // The compute capability.
   int minor = 0;
   int multiprocessors = 1;

@@ -77,6 +77,7 @@ struct KernelNode {
   X(init, cuInit, cuInit, (unsigned))                                                                        \
   X(error_name, cuGetErrorName, cuGetErrorName, (Status, const char**))                                      \
   X(get_device, cuDeviceGet, cuDeviceGet, (int*, int))                                                       \
+  X(device_name, cuDeviceGetName, cuDeviceGetName, (char*, int, int))                                        \
   X(device_attribute, cuDeviceGetAttribute, cuDeviceGetAttribute, (int*, DeviceAttribute, int))              \
   X(total_memory, cuDeviceTotalMem, cuDeviceTotalMem_v2, (std::size_t*, int))                                \
   X(retain_context, cuDevicePrimaryCtxRetain, cuDevicePrimaryCtxRetain, (CUctx_st**, int))                   \

@@ -74,7 +74,12 @@ double Experience::correction(const SizeClass& own, Route route) const {
   }
   const SizeClass* const both =
       nearest(own, [&](const SizeClass& other) { return has_route(other) && other.routes[*known].seen > 0; });
-  return own.routes[*known].ratio() * (both ? both->routes[route].ratio() / both->routes[*known].ratio() : 1);
+  const double borrowed = own.routes[*known].ratio();
+  if (both)
+    return borrowed * both->routes[route].ratio() / both->routes[*known].ratio();
+  // Where Perch's code beats the model, that is its own doing, and the original may take a hundred times as
+  // long.
+  return route == Route::original ? std::max(borrowed, 1.0) : borrowed;
 }
 
 Times Experience::expect(const SizeClass& own, const Times& predicted, bool gpu_is_ready) const {
@@ -92,8 +97,9 @@ Times Experience::expect(const SizeClass& own, const Times& predicted, bool gpu_
   return expected;
 }
 
-std::optional<Route> Experience::next_trial(SizeClass& own, const Times& expected, Route winner,
+std::optional<Route> Experience::next_trial(SizeClass& own, const Times& predicted, const Times& expected,
                                             bool gpu_is_ready) {
+  const Route winner = quickest(expected);
   if (own.trial_calls > 0 && expected[own.on_trial] != closed) {
     --own.trial_calls;
     return own.on_trial;
@@ -102,8 +108,9 @@ std::optional<Route> Experience::next_trial(SizeClass& own, const Times& expecte
     Record& record = own.routes[route];
     const double cost = expected[route];
     const std::uint8_t calls = cost < short_seconds ? short_trial_calls : 1;
-    if (route == winner || (route == Route::gpu && !gpu_is_ready) ||
-        (cost > hopeless_ratio * expected[winner] && cost > noticeable_seconds && record.seen > 0) ||
+    const double at_best = record.seen > 0 ? cost : std::min(cost, predicted[route]);
+    const bool hopeless = at_best > hopeless_ratio * expected[winner] && cost > noticeable_seconds;
+    if (route == winner || hopeless || (route == Route::gpu && !gpu_is_ready) ||
         record.waited < first_wait * (1 << 2 * record.trials) * calls * cost)
       continue;
     record.waited = 0;
@@ -124,7 +131,7 @@ Route Experience::choose(double operations, const Times& predicted, bool gpu_is_
   const Times expected = expect(own, predicted, gpu_is_ready);
   const Route winner = quickest(expected);
   own.winner.store(winner, std::memory_order_relaxed);
-  const Route chosen = next_trial(own, expected, winner, gpu_is_ready).value_or(winner);
+  const Route chosen = next_trial(own, predicted, expected, gpu_is_ready).value_or(winner);
   busy_.store(false, std::memory_order_release);
   return chosen;
 }
@@ -134,9 +141,11 @@ void Experience::learn(double operations, Route route, double predicted, double 
       busy_.exchange(true, std::memory_order_acquire))
     return;
   SizeClass& own = class_of(operations);
-  for (Record& other : own.routes)
-    other.waited += observed;
   Record& record = own.routes[route];
+  // Only the winner's usual time earns trials. A run that came as a bad surprise must not pay for another.
+  if (record.seen > 0 && own.winner.load(std::memory_order_relaxed) == route)
+    for (Record& other : own.routes)
+      other.waited += std::min(observed, predicted * record.ratio());
   record.ratios = {static_cast<float>(observed / predicted), record.ratios[0], record.ratios[1]};
   record.seen = std::min<std::uint8_t>(record.seen + 1, record.ratios.size());
   record.waited = 0;

@@ -25,7 +25,7 @@ public:
 private:
   struct Record {
     std::array<float, 3> ratios{}; // The latest first.
-    double waited = 0;             // Seconds spent on other routes since this one ran.
+    double waited = 0;             // Seconds spent on the winner since this route ran.
     std::uint8_t seen = 0;         // How many ratios there are.
     std::uint8_t trials = 0;
     double ratio() const;
@@ -42,7 +42,7 @@ private:
   const SizeClass* nearest(const SizeClass& own, const auto& wanted) const;
   double correction(const SizeClass& own, Route route) const;
   Times expect(const SizeClass& own, const Times& predicted, bool gpu_is_ready) const;
-  static std::optional<Route> next_trial(SizeClass& own, const Times& expected, Route winner,
+  static std::optional<Route> next_trial(SizeClass& own, const Times& predicted, const Times& expected,
                                          bool gpu_is_ready);
   SizeClass& class_of(double operations);
 

@@ -1,6 +1,7 @@
 #include "client/route/stopwatch.h"
 
 #include "client/guest/shield.h"
+#include "client/route/measure.h"
 #include "client/runtime/region.h"
 
 namespace perch {
@@ -17,6 +18,8 @@ void stop(abi::Region& region, const Stopwatch& watch, double setup) noexcept {
       if (times.best_nanoseconds.compare_exchange_weak(best, nanoseconds))
         break;
     region.experience.learn(watch.operations, watch.route, watch.predicted, seconds);
+    if (watch.predicted > 0)
+      measure_after(region, watch.route, seconds);
   });
 }
 

@@ -59,6 +59,20 @@ if(PERCH_CUDA_INCLUDE)
   set_source_files_properties(cuda_header_test.cpp PROPERTIES COMPILE_DEFINITIONS PERCH_HAVE_CUDA_H)
 endif()
 
+add_executable(client_route_test experience_test.cpp model_test.cpp rates_test.cpp)
+target_link_libraries(client_route_test PRIVATE perch_client_core GTest::gtest_main)
+target_compile_options(client_route_test PRIVATE -O0)
+
+# It finds the thread library in ../lib, as libperch does.
+add_executable(client_threads_test crew_test.cpp workers_test.cpp)
+target_link_libraries(client_threads_test PRIVATE perch_client_threads GTest::gtest_main)
+target_compile_options(client_threads_test PRIVATE -O0)
+set_target_properties(client_threads_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+add_dependencies(client_threads_test perch_threads)
+if(PERCH_SANITIZE MATCHES thread)
+  target_compile_definitions(client_threads_test PRIVATE PERCH_FINDS_RACES)
+endif()
+
 add_executable(client_header_test header_test.c)
 target_link_libraries(client_header_test PRIVATE perch_client)
 target_compile_options(client_header_test PRIVATE -std=c99 -pedantic-errors)
@@ -66,10 +80,12 @@ target_compile_options(client_header_test PRIVATE -std=c99 -pedantic-errors)
 add_test(NAME client COMMAND client_test --gtest_filter=-Guest.*:Faults.*:MemoryFaults.*)
 add_test(NAME client_guest COMMAND client_test --gtest_filter=Guest.*:Faults.*)
 add_test(NAME client_memory_faults COMMAND client_test --gtest_filter=MemoryFaults.*)
+add_test(NAME client_route COMMAND client_route_test)
+add_test(NAME client_threads COMMAND client_threads_test)
 add_test(NAME client_header COMMAND client_header_test)
 
 # The developer's own settings must not reach the tests.
 foreach(name SERVER DEVICE WAIT_FOR_DEVICE VERIFY GPU_ARCH EXACT_MATH REASSOCIATE CHOICES SCHEDULE LIBDEVICE REPORT LOG DISABLE
-             DEVICE_POOL PINNED_MEMORY TIME_KERNELS SIM_FAIL SIM_MEMORY SIM_STATS)
+             THREADS SCRATCH_MEMORY DEVICE_POOL PINNED_MEMORY TIME_KERNELS SIM_FAIL SIM_MEMORY SIM_STATS)
   set_property(TEST client client_guest client_memory_faults client_header APPEND PROPERTY ENVIRONMENT PERCH_${name}=)
 endforeach()

@@ -13,11 +13,13 @@ SIGNS = {
     "protobuf": r"libprotobuf|\b_ZNK?6google8protobuf",
     "SQLite": r"libsqlite|\bsqlite3_",
     "CUDA": r"libcuda|\bcuInit\b$",
+    "oneTBB": r"libtbb|\b_ZNK?3tbb",
 }
 
 # What each must not hold, and one thing that it must, which shows that the signs still work.
 PARTS = [
-    ("lib/libperch.so", ["LLVM", "gRPC", "protobuf", "CUDA"], "SQLite"),
+    ("lib/libperch.so", ["LLVM", "gRPC", "protobuf", "CUDA", "oneTBB"], "SQLite"),
+    ("lib/libperch-threads.so", ["LLVM", "gRPC", "SQLite"], "oneTBB"),
     ("bin/perch-courier", ["LLVM", "CUDA"], "gRPC"),
     ("bin/perchd", ["LLVM", "CUDA"], "protobuf"),
     ("bin/perch-worker", ["gRPC", "protobuf", "SQLite", "CUDA"], "LLVM"),
