@@ -86,7 +86,7 @@ Result<isl::map> read_times(const Nest& nest, const Notation& notation, const St
                             const StatementEntry& entry) {
   const Result<isl::map> read = notation.read_map(entry.schedule);
   if (!read)
-    return read;
+    return failure(read.error());
   if (!holds(read->space().domain().has_equal_tuples(statement.domain.space()))) {
     const isl::set given = isl::set::universe(read->space().domain());
     return failure(fmt::format("it must map {}, not {}", text(isl::set::universe(statement.domain.space())),

@@ -25,9 +25,9 @@ isl::set example_of(const isl::set& set) {
 
 /// "S0[1, 2]"
 std::string point_text(const std::string& name, const isl::set& point) {
-  std::vector<std::string> values;
-  for (unsigned d = 0; d < count(point.tuple_dim()); ++d)
-    values.push_back(text(point.dim_min_val(static_cast<int>(d))));
+  std::vector<std::string> values(count(point.tuple_dim()));
+  for (auto [d, value] : enumerate(values))
+    value = text(point.dim_min_val(static_cast<int>(d)));
   return fmt::format("{}[{}]", name, fmt::join(values, ", "));
 }
 
