@@ -1,5 +1,7 @@
 """The user's own sizes, from each place that they can be set to the code that runs."""
 
+import os
+import re
 import subprocess
 
 import pytest
@@ -58,6 +60,38 @@ def test_shared_memory_can_be_turned_off(shared_perch, steered):
         return run.totals["shared_accesses"]
 
     assert shared_accesses("off") == 0 < shared_accesses("on")
+
+
+def test_cpu_sizes_shape_the_loops(shared_perch, steered):
+    choices = "@product cpu.tile=32x12x20 cpu.unroll=3 @relay cpu.tile=24x40"
+    plan = shared_perch.command(
+        "compile", "--force", "--emit", "plan", "--choices", choices, steered.module
+    ).stdout
+    assert "blocks 12x32x20, register tile 3x" in plan
+    assert "tiles of 24 along" in plan and "tiles of 40 along" in plan
+    run = shared_perch.run("--force", "--device", "cpu", "--choices", choices, steered.module)
+    steered.assert_right(run)
+    assert run.runs("cpu", "product") == run.runs("cpu", "relay") == 1
+
+
+@pytest.mark.parametrize(("dealing", "code"), [("static", 1), ("dynamic", 2), ("guided", 3)])
+def test_the_dealing_reaches_the_threads(shared_perch, steered, dealing, code):
+    options = ["--emit", "host-ir", "--function", "relay", "--choices", f"schedule={dealing} chunk=7"]
+    host_ir = shared_perch.command("compile", "--force", *options, steered.module).stdout
+    assert re.search(rf"call void %.*, i64 {code}, i64 7\)", host_ir)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is one processor")
+def test_threads_are_limited_nest_by_nest(shared_perch, steered):
+    run = shared_perch.run("--force", "--choices", "device=cpu threads=2 @relay threads=1", steered.module)
+    steered.assert_right(run)
+    assert (run.regions("product")[0]["cpu"]["threaded"], run.regions("relay")[0]["cpu"]["serial"]) == (1, 1)
+
+
+def test_a_nest_can_be_left_as_written(shared_perch, steered):
+    run = shared_perch.run("--force", "--choices", "@relay device=original", steered.module)
+    steered.assert_right(run)
+    assert (run.runs("original", "relay"), run.runs("original", "product")) == (1, 0)
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,18 @@ def test_a_loop_outside_any_nest_says_so(shared_perch, hinted):
     assert notes(explained) == {30: ["ignored the hint threads=2: the loop runs as it was written"]}
 
 
+@pytest.mark.parametrize("depth", [0, 1])
+def test_a_loop_that_is_called_parallel_is_preferred_for_threads(shared_perch, tmp_path, depth):
+    loops = [f"for (long {i} = 0; {i} < n; {i}++)\n" for i in "hijk"]
+    loops.insert(depth, "#pragma omp simd\n")
+    source = tmp_path / "a.c"
+    source.write_text(f"void kernel(long n, float a[n][n][n][n]) {{\n{''.join(loops)} a[h][i][j][k] += 1; }}")
+    module = emit_ir(source, tmp_path / "a.ll", flags=["-fopenmp-simd"])
+    messages = [loop["message"] for loop in shared_perch.explain(module)["loops"]]
+    assert "as GPU threads" in messages[depth]
+    assert f"threads along x{depth}" in shared_perch.command("compile", "--emit", "plan", module).stdout
+
+
 LIES = """
 int printf(const char*, ...);
 float cells[64][64], chain[4096];

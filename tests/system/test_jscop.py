@@ -3,6 +3,7 @@
 import codecs
 import copy
 import json
+import re
 import subprocess
 
 import pytest
@@ -88,6 +89,11 @@ def test_edited_schedules_run_on_both_routes(shared_perch, steered, nests, save)
     on_cpu = shared_perch.run("--force", "--device", "cpu", steered.module, env={"PERCH_SCHEDULE": str(path)})
     steered.assert_right(on_cpu)
     assert [on_cpu.runs("cpu", function) for function in ("product", "relay", "sweep")] == [1, 1, 1]
+
+
+def test_the_cpu_keeps_the_order_that_it_is_given(compile_with, nests):
+    plan = compile_with(scheduled(nests[PRODUCT], "S0[i, j, k] -> [k, j, i]"), "product", "plan").stdout
+    assert re.findall(r"along .*\[\((\w+)\)\]", plan.split("on the CPU")[-1]) == ["i2", "i1", "i1", "i0"]
 
 
 def test_ties_are_settled_in_source_order(shared_perch, steered, nests, save):

@@ -19,9 +19,13 @@ bool any_access(const Scope& scope, function_ref<bool(const Access&, ArrayRef<St
 }
 
 /// The outermost parallel row that can feed many threads, and the innermost loop only as a last resort.
+/// One that the source calls parallel goes before those outside it.
 const Row* row_for_threads(const Scope& scope, ArrayRef<Row> rows, unsigned inner) {
   auto rank = [&](const Row& row) {
-    return std::tuple(row.parallel, std::min(anchor(scope).trips[row.axis], many_trips), row.axis != inner);
+    bool hinted =
+        is_contained(scope.model->nest.parallel_hints, unit_of(scope, anchor(scope)).loops[row.axis]);
+    return std::tuple(row.parallel, std::min(anchor(scope).trips[row.axis], many_trips), row.axis != inner,
+                      hinted);
   };
   const Row* best = std::ranges::max_element(rows, {}, rank);
   return best->parallel ? best : nullptr;
