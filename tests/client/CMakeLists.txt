@@ -18,6 +18,10 @@ set_target_properties(client_test_courier PROPERTIES OUTPUT_NAME perch-courier R
 add_library(client_test_native MODULE parts/native.cpp)
 target_compile_options(client_test_native PRIVATE -fno-sanitize=all -ffp-contract=off)
 
+add_library(client_test_old_native MODULE parts/native.cpp)
+target_compile_options(client_test_old_native PRIVATE -fno-sanitize=all -ffp-contract=off)
+target_compile_definitions(client_test_old_native PRIVATE PERCH_CLAIMED_VERSION=1)
+
 add_library(client_test_slow_driver MODULE parts/slow_driver.cpp)
 target_link_libraries(client_test_slow_driver PRIVATE perch_sim)
 target_link_options(client_test_slow_driver PRIVATE LINKER:--no-as-needed)
@@ -36,6 +40,9 @@ target_link_libraries(client_test_old_driver PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(client_test_memory_scenarios parts/memory_scenarios.cpp)
 target_link_libraries(client_test_memory_scenarios PRIVATE client_test_host)
+target_compile_definitions(client_test_memory_scenarios PRIVATE
+  PERCH_OLD_NATIVE="$<TARGET_FILE:client_test_old_native>")
+add_dependencies(client_test_memory_scenarios client_test_old_native)
 
 add_executable(client_test_scenarios parts/scenarios.cpp)
 target_link_libraries(client_test_scenarios PRIVATE client_test_host Threads::Threads)

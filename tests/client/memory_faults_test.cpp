@@ -75,6 +75,10 @@ TEST_F(MemoryFaults, AFaultInPlaceIsReportedAndNotRerun) {
   run("fault_in_managed_memory");
 }
 
+TEST_F(MemoryFaults, KeptMemoryAndVersionOneCodeExcludeEachOther) {
+  run("old_artifact");
+}
+
 TEST_F(MemoryFaults, AForkedChildIsToldWhatItLacks) {
   run("fork_with_kept_memory");
 }

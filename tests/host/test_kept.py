@@ -19,9 +19,15 @@ def run_host(perch, memory, variables):
 
 def test_kept_memory(perch):
     run_host(perch, "kept", ON_THE_GPU)
-    functions = ["bump", "around", "bump_some", "then_search", "then_move", "with_callback"]
-    assert [perch.runs(function, "cuda") for function in functions] == [3, 1, 1, 1, 1, 3]
+    functions = ["product", "bump", "around", "bump_some", "then_search", "then_move", "with_callback"]
+    assert [perch.runs(function, "cuda") for function in functions] == [2, 3, 1, 1, 1, 1, 3]
     assert perch.runs("twice", "original") == 1
+
+
+def test_kept_memory_between_routes(perch):
+    """A choice sends one function to the GPU, and the others to the CPU route."""
+    run_host(perch, "kept", {"PERCH_FORCE": "1", "PERCH_CHOICES": "device=cpu; @bump device=gpu"})
+    assert (perch.runs("bump", "cuda"), perch.runs("then_move", "cpu")) == (3, 1)
 
 
 @pytest.mark.parametrize("variables", [ON_THE_GPU, {}], ids=["forced", "by default"])

@@ -126,6 +126,21 @@ void fork_with_kept_memory() {
   require(perch_unkeep(a.data()) == PERCH_OK && a == expected && simulated("violations") == 0, "the parent");
 }
 
+void old_artifact() {
+  Host host;
+  Artifact old = artifact();
+  old.native = read_file(PERCH_OLD_NATIVE).value();
+  const std::vector<double> a = ramp(10);
+  require(perch_keep(host.client, a.data(), 80) == PERCH_OK, "keeping");
+  require(host.try_load(old) == PERCH_UNAVAILABLE && last_error_has("kept memory"),
+          "loading while memory is kept");
+  require(perch_unkeep(a.data()) == PERCH_OK, "unkeeping");
+  host.load(old);
+  require(host.scales_right(10) && simulated("launches") == 1, "a call");
+  require(perch_keep(host.client, a.data(), 80) == PERCH_UNAVAILABLE && last_error_has("earlier Perch"),
+          "keeping after loading");
+}
+
 /// The device has room for one call's arrays, but not beside the pooled ones of the call before.
 void tight_device() {
   Host host(Settings{{"device-pool", "1M"}});
@@ -143,6 +158,7 @@ int main(int argc, char** argv) {
                                                     {"fault_in_device_memory", [] { fault_in_place(false); }},
                                                     {"fault_in_managed_memory", [] { fault_in_place(true); }},
                                                     {"fork_with_kept_memory", fork_with_kept_memory},
+                                                    {"old_artifact", old_artifact},
                                                     {"tight_device", tight_device}};
   scenarios.at(argc > 1 ? argv[1] : "")();
 }

@@ -147,4 +147,7 @@ void* const functions[] = {reinterpret_cast<void*>(scale),       reinterpret_cas
 
 } // namespace
 
-Header perch_artifact{version, nullptr, regions, imports, functions};
+#ifndef PERCH_CLAIMED_VERSION
+#define PERCH_CLAIMED_VERSION version
+#endif
+Header perch_artifact{PERCH_CLAIMED_VERSION, nullptr, regions, imports, functions};

@@ -32,6 +32,13 @@ void bump_view(const struct View* view, const double* by) {
     view->data[i] += by[i];
 }
 
+void product(long n, long pitch, double* c, const double* a, const double* b) {
+  for (long i = 0; i < n; i++)
+    for (long j = 0; j < n; j++)
+      for (long k = 0; k < n; k++)
+        c[i * pitch + j] += a[i * pitch + k] * b[k * pitch + j];
+}
+
 // Volatile accesses stay outside regions.
 double around(long n, double* a) {
   const double before = *(volatile double*)&a[3];

@@ -36,8 +36,25 @@ static void bump_both(double* data) {
   bump(n, expected);
 }
 
+/// In place where rows are aligned, and copied on the device where they are not.
+static void multiply_kept_matrices(void) {
+  enum { size = 70, room = 5400 };
+  static _Alignas(64) double kept[3][room], plain[3][room];
+  for (int i = 0; i < 3 * room; i++)
+    kept[i / room][i % room] = plain[i / room][i % room] = i % 7;
+  REQUIRE(perch_keep(client, kept, sizeof kept) == PERCH_OK);
+  for (int odd = 0; odd < 2; odd++) {
+    REPLACED(product)(size, 74 + odd, kept[0] + odd, kept[1], kept[2] + odd);
+    product(size, 74 + odd, plain[0] + odd, plain[1], plain[2] + odd);
+  }
+  REQUIRE(perch_unkeep(kept) == PERCH_OK);
+  for (int i = 0; i < room; i++)
+    REQUIRE(kept[0][i] == plain[0][i]);
+}
+
 static void use_kept_memory(void) {
   static long counts[8] = {99};
+  multiply_kept_matrices();
   REQUIRE(perch_keep(client, a, sizeof a) == PERCH_OK &&
           perch_keep(client, counts, sizeof counts) == PERCH_OK);
   bump_both(a);
