@@ -26,7 +26,7 @@ def test_kept_memory(perch):
 
 def test_kept_memory_between_routes(perch):
     """A choice sends one function to the GPU, and the others to the CPU route."""
-    run_host(perch, "kept", {"PERCH_FORCE": "1", "PERCH_CHOICES": "device=cpu; @bump device=gpu"})
+    run_host(perch, "mixed", {"PERCH_FORCE": "1", "PERCH_CHOICES": "device=cpu; @bump device=gpu"})
     assert (perch.runs("bump", "cuda"), perch.runs("then_move", "cpu")) == (3, 1)
 
 

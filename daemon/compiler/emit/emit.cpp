@@ -3,11 +3,29 @@
 #include "daemon/compiler/emit/device_code.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace perch::compiler {
 namespace {
 
 constexpr unsigned long emit_quota = 5'000'000;
+
+unsigned mentions(std::string_view ptx, const std::string& name) {
+  unsigned found = 0;
+  for (std::size_t at = ptx.find(name); at != std::string_view::npos; at = ptx.find(name, at + 1))
+    found += llvm::isDigit(ptx[at + name.size()]) ? 0 : 1;
+  return found;
+}
+
+/// A time loop's launches can be replayed only if their arguments repeat, so the step must not be passed to a
+/// kernel that ignores it. Only the optimised code tells.
+void blank_unused_counters(std::vector<DeviceKernel>& kernels, const RegionInfo& info) {
+  for (auto [kernel, described] : llvm::zip_equal(kernels, info.kernels))
+    for (auto [index, parameter] : llvm::enumerate(kernel.parameters))
+      if (parameter.kind == KernelParameter::Kind::host_counter &&
+          mentions(info.ptx, fmt::format("{}_param_{}", described.name, index)) == 1)
+        parameter = {KernelParameter::Kind::unused};
+}
 
 } // namespace
 
@@ -24,6 +42,7 @@ Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, Pt
   std::vector<DeviceKernel> kernels = emit_kernels(nest, plan, prefix, info.kernels);
 
   info.ptx = back_end.compile(*nest.code, prefix);
+  blank_unused_counters(kernels, info);
   info.cubin = back_end.assemble(info.ptx);
   return {std::move(info), std::move(kernels)};
 }

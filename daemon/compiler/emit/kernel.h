@@ -16,6 +16,7 @@ struct KernelParameter {
     device,
     stride,
     mask,
+    unused, // Zero.
   };
   Kind kind;
   unsigned index = 0;     // Of the input, host loop, thread dimension or array.

@@ -80,6 +80,8 @@ private:
       return load(call_.arrays.at(parameter.index).array, offsetof(abi::Array, device));
     case mask:
       return load(call_.arrays.at(parameter.index).array, offsetof(abi::Array, mask));
+    case unused:
+      return builder_.getInt64(0);
     case stride:
       break;
     }

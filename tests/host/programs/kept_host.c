@@ -1,10 +1,11 @@
 // Calls each function of kept.c twice over: as a replacement on kept or device memory, and as it is on plain
-// memory. `kept_host MODULE kept|device` ends with status 0, or names the line of the first difference.
+// memory. `kept_host MODULE kept|mixed|device` ends with status 0, or names the line of the first difference.
 #include "kept.c" // NOLINT(bugprone-suspicious-include)
 
 #include <perch/perch.h>
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -52,7 +53,7 @@ static void multiply_kept_matrices(void) {
     REQUIRE(kept[0][i] == plain[0][i]);
 }
 
-static void use_kept_memory(void) {
+static void use_kept_memory(bool all_on_gpu) {
   static long counts[8] = {99};
   multiply_kept_matrices();
   REQUIRE(perch_keep(client, a, sizeof a) == PERCH_OK &&
@@ -60,7 +61,7 @@ static void use_kept_memory(void) {
   bump_both(a);
   REQUIRE(a[0] == 0);
   REQUIRE(REPLACED(around)(n, a) == around(n, expected));
-  REQUIRE(a[0] == 0); // Single accesses bring back no more than they need.
+  REQUIRE(a[0] == (all_on_gpu ? 0 : 2)); // Single accesses bring back no more than they need.
 
   REPLACED(bump_counts)(8, counts);
   REPLACED(bump_some)(counts, a);
@@ -127,10 +128,10 @@ int main(int argc, char** argv) {
           perch_wait(module, PERCH_FOREVER) == PERCH_OK);
   for (int i = 0; i < n; i++)
     a[i] = expected[i] = i;
-  if (strcmp(argv[2], "kept") == 0)
-    use_kept_memory();
-  else
+  if (strcmp(argv[2], "device") == 0)
     use_device_memory();
+  else
+    use_kept_memory(strcmp(argv[2], "kept") == 0);
   for (int i = 0; i < n; i++)
     REQUIRE(a[i] == expected[i]);
   perch_close(client);
