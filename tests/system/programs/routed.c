@@ -23,8 +23,9 @@ static double* factor;
 static double* products[callers];
 
 static void* multiply(void* product) {
+  __typeof__(&kernel) volatile not_inlined = kernel;
   for (volatile int call = 0; call < calls; call++)
-    kernel(size, product, (void*)factor);
+    not_inlined(size, product, (void*)factor);
   return NULL;
 }
 
