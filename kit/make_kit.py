@@ -193,6 +193,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="perch-kit-") as folder:
         scratch = Path(folder)
         os.environ["PERCH_CACHE_DIR"] = str(scratch / "cache")
+        # A program holds several random nests, and one slow compile on a busy machine would lose the kit.
+        os.environ.setdefault("PERCH_TIME_LIMIT", "900")
         try:
             summary = make_kit(options, scratch / "kit", scratch)
             shutil.rmtree(output, ignore_errors=True)
