@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs random nests through Perch, on the simulator and on the CPU, and compares every byte with a native build."""
+"""Runs random nests on the simulator and on the CPU, and compares every byte with a native build."""
 
 import argparse
 import os

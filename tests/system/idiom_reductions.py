@@ -8,7 +8,7 @@ EXTREMES = ("@ = MIN(@, #);", "@ = MAX(#, @);", "if (# > @) @ = #;", "@ = # < @ 
 
 
 def integer_update(sketch: Sketch, element: str, x: str, y: str, i: Affine) -> str:
-    """@ stands for the accumulator. The terms of `and` and `or` seldom count, or a lost one would not show."""
+    """@ stands for the accumulator. Few terms of `and` and `or` count, or a lost one would not show."""
     term = f"(signed char){x}" if element == "int" else f"({element}){x}"
     rare_bit = f"(({x} & 127) == 5 ? 1U << ({i} & 7) : 0)"
     forms = [f"@ += {term};", f"@ += {term};", f"@ -= {term};", f"@ = @ + {term} - (signed char){y};", "@++;"]
@@ -69,3 +69,39 @@ def real_reduction(sketch: Sketch) -> list[str]:
     sketch.nest.reassociate = sketch.chance(0.6)
     lines = reduction(sketch, real=True)
     return lines if sketch.nest.reassociate else ["#pragma clang fp reassociate(on)", *lines]
+
+
+def carried_scalars(sketch: Sketch) -> list[str]:
+    """Variables that are updated, copied, reset and read anywhere in the loops. Only some are reductions."""
+    n, m, p = sketch.sizes("nmp", 6000)
+    i = sketch.loop("i", n)
+    j = sketch.inner_loop("j", m, i)
+    loops = [i, j, sketch.inner_loop("k", p, j)][: sketch.random.randint(2, 3)]
+    x, y, out = (sketch.array(name, "unsigned", rank) for name, rank in (("x", 2), ("y", 2), ("a", 2)))
+
+    def statement(around: list[Loop]) -> str:
+        point = counters([around[0], around[-1]])
+        own, other = sketch.random.sample("rst", 2)
+        term = x.at(point)
+        forms = [f"{own} += {term};"] * 4 + [f"{own} ^= {term};", f"{own} = MAX({own}, {term});"]
+        forms += [
+            f"{own} = {other};",
+            f"{own} = {other} + {term};",
+            f"{own} = 7;",
+            f"{y.at(point)} += {own};",
+        ]
+        conditions = ("", "", "", f"if ({term} & 1) ", f"if ({point[1]} > 2) ", f"if ({point[1]} % 2) ")
+        return sketch.random.choice(conditions) + sketch.random.choice(forms)
+
+    def block(depth: int) -> list[str]:
+        count = sketch.random.randint(1, 3) if depth == len(loops) else sketch.random.randint(0, 2)
+        parts = [[statement(loops[:depth])] for _ in range(count)]
+        for _ in range(sketch.random.choice((1, 1, 1, 2)) if depth < len(loops) else 0):
+            parts.append(nested([loops[depth]], block(depth + 1)))
+        return [line for part in sketch.random.sample(parts, len(parts)) for line in part]
+
+    private = sketch.chance(0.7)
+    row = i.counter if private else constant(0)
+    start = [f"unsigned r = 7, s = 0, t = {out.at([row, constant(0)])};"]
+    finish = [f"{out.at([row, constant(k)])} = {name};" for k, name in enumerate("rst")]
+    return nested([i], [*start, *block(1), *finish]) if private else [*start, *nested([i], block(1)), *finish]

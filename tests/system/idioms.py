@@ -6,7 +6,7 @@ A nest that is random throughout seldom has such a shape, and is too small to fi
 from collections.abc import Callable
 
 from affine import Affine
-from idiom_reductions import integer_reduction, real_reduction
+from idiom_reductions import carried_scalars, integer_reduction, real_reduction
 from nest_parts import INTEGERS, REALS, Nest, constant
 from sketch import NUMBERS, Sketch, counters, nested
 
@@ -46,7 +46,7 @@ def scratch(sketch: Sketch) -> list[str]:
 
 
 def contraction(sketch: Sketch) -> list[str]:
-    """A product of matrices, of a matrix and a vector, or of a batch, with its loops and subscripts in any order."""
+    """A product of matrices, a matrix and a vector, or a batch. Loops and subscripts come in any order."""
     element = sketch.random.choice(NUMBERS)
     names = sketch.random.choice(("ij", "ij", "ij", "ij", "i", "hij"))
     *sizes, depth = sketch.sizes("nmpq"[: len(names) + 1], 170_000)
@@ -193,7 +193,7 @@ IDIOMS: tuple[Callable[[Sketch], list[str]], ...] = (
     stencil,
     convolution,
     chain,
-    integer_reduction,
+    carried_scalars,
     contraction,
     pivoting,
 )

@@ -73,8 +73,9 @@ def kernels_of(plan: str) -> Iterator[tuple[str, str, str]]:
 
 
 def was_split(plan: str) -> bool:
-    """The parts on both sides of a pivot have the same accesses."""
-    accesses = (re.sub(r"S\d+", "", text).partition("\n")[2] for text in set(sections(plan, "statement")))
+    """The parts on both sides of a pivot have different domains, and the same accesses."""
+    statements = {re.sub(r"S\d+", "", text) for text in sections(plan, "statement")}
+    accesses = (text.partition("\n")[2] for text in statements)
     return any(count > 1 and text.count("reads") > 1 for text, count in Counter(accesses).items())
 
 
