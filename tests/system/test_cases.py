@@ -31,7 +31,7 @@ def measure(run, counter):
     if counter == "threads":
         return run.max_threads()
     if counter == "threads_in_grid":
-        kernels = [kernel for region in run.regions() for kernel in region["kernels"]]
+        kernels = [kernel for region in run.regions() for kernel in region["kernels"] if kernel["launches"]]
         return max(math.prod(kernel["grid"] + kernel["block"]) for kernel in kernels)
     if counter.endswith("sectors"):
         return run.totals[counter]
