@@ -11,8 +11,7 @@ constexpr long banks = 32;
 constexpr long bank_bytes = 4;
 constexpr long sector_bytes = 32;
 
-// Repeated loads are later merged, which the count here does not see, so a layout must not trade conflicts for
-// fewer instructions.
+// A pass that a conflict adds also stalls the other warps, which an instruction does not.
 constexpr double conflict_weight = 4;
 
 struct Cost {
@@ -36,13 +35,18 @@ struct Cost {
     }
   }
 
-  /// Counts an instruction for each run, which each lane moves from its own start.
+  /// Counts an instruction for each run, which each lane moves from its own start. Where a run lies only
+  /// turns the banks, so runs of one length cost the same.
   void add(ArrayRef<long> starts, ArrayRef<Run> runs, long size) {
-    for (Run run : runs) {
-      SmallVector<long, warp_threads> addresses;
-      for (long start : starts)
-        addresses.push_back((start + run.first) * size);
-      add(addresses, run.length * size);
+    std::map<unsigned, double> lengths;
+    for (Run run : runs)
+      ++lengths[run.length];
+    for (auto [length, instructions] : lengths) {
+      Cost one;
+      one.add(map_to_vector(starts, [&](long start) { return (start - std::ranges::min(starts)) * size; }),
+              length * size);
+      passes += one.passes * instructions;
+      conflicts += one.conflicts * instructions;
     }
   }
 };
@@ -62,9 +66,9 @@ double cost_of_filling(const Stage& stage) {
   return cost.passes / static_cast<double>(starts.size());
 }
 
-/// For one warp, in one iteration of the long loop. A few of the short steps stand for all.
-Cost cost_of_reading(const Stage& stage, const Variables& variables, const Phase& phase, const Shape& shape) {
-  constexpr std::size_t sampled_steps = 6;
+/// What a warp's reads cost, when those of these steps are planned together.
+Cost cost_of_reading(const Stage& stage, const Variables& variables, const Phase& phase, const Shape& shape,
+                     ArrayRef<ShortStep> steps) {
   std::vector<Numbers> lanes;
   for (unsigned lane = 0; lane < std::min(warp_threads, shape.all_threads() / shape.crew); ++lane) {
     Numbers& first = lanes.emplace_back(variables.end);
@@ -72,30 +76,27 @@ Cost cost_of_reading(const Stage& stage, const Variables& variables, const Phase
       first[variables.point + d] = long{rest % shape.threads[d]} * shape.run[d];
   }
   std::vector<Numbers> points = shape.offsets(variables);
-  Numbers multiples = shape.multiples(variables, phase);
-
-  SmallVector<const ShortStep*> steps;
-  for (const ShortStep& step : phase.body)
-    if (any_of(make_first_range(stage.readers), [&](auto reader) { return reader.first == step.member; }))
-      steps.push_back(&step);
-  std::size_t samples = std::min(steps.size() * (phase.chunked ? 2 : 1), sampled_steps);
-  Cost cost;
-  for (std::size_t i = 0; i < samples; ++i) {
-    ShortStep step = *steps[i * steps.size() / samples];
-    if (phase.chunked)
-      step.values[variables.step + phase.depth] = static_cast<long>(i % shape.unroll);
-    std::map<Numbers, std::set<long>> offsets;
-    for (const auto& [reader, within] : stage.readers)
-      if (Affine position = stage.position(within); reader.first == step.member)
-        for (const Numbers& point : points)
-          offsets[position.factors].insert(position.at(point) + position.at(step.values) - position.constant);
-    for (const auto& [factors, own] : offsets) {
-      Affine start{factors};
-      cost.add(map_to_vector(lanes, [&](const Numbers& lane) { return start.at(lane); }),
-               runs_over(own, start.multiple(multiples), vector_length(size_of(stage))), size_of(stage));
-    }
+  std::map<Numbers, std::set<long>> rows;
+  for (const auto& [reader, within] : stage.readers) {
+    Affine position = stage.position(within);
+    Affine start{position.factors};
+    std::set<long> distances;
+    for (const Numbers& point : points)
+      distances.insert(start.at(point));
+    for (const ShortStep& step : steps)
+      if (step.member == reader.first)
+        for (long first = position.at(step.values); long distance : distances)
+          rows[start.factors].insert(first + distance);
   }
-  cost.passes *= static_cast<double>(steps.size()) / static_cast<double>(samples);
+
+  Cost cost;
+  for (const auto& [factors, offsets] : rows) {
+    Affine start{factors};
+    cost.add(
+        map_to_vector(lanes, [&](const Numbers& lane) { return start.at(lane); }),
+        runs_over(offsets, start.multiple(shape.multiples(variables, phase)), vector_length(size_of(stage))),
+        size_of(stage));
+  }
   return cost;
 }
 
@@ -114,20 +115,26 @@ bool lay_out(Stage& stage, const Variables& variables, const Phase& phase, const
   constexpr long paddings[] = {0, 1, 2, 3, 4, 5, 6, 8, 12, 16};
   long row = stage.sizes.back() / stage.vector;
   double warps = std::ceil(static_cast<double>(shape.all_threads()) / shape.crew / warp_threads);
+  std::vector<ShortStep> turn = shape.unrolled(variables, phase);
+  double turns = phase.chunked ? static_cast<double>(depth) / shape.unroll : 1;
   Stage trial = stage;
   double least = INFINITY;
   bool conflicts = false;
   for (unsigned inner = stage.sizes.size(); inner-- > 0;)
     for (long padding : paddings) {
       set_strides(trial, inner, padding);
-      Cost reading = cost_of_reading(trial, variables, phase, shape);
+      Cost reading = cost_of_reading(trial, variables, phase, shape, turn);
+      // A vector that serves later steps holds its registers until then, so one that serves one step is
+      // better.
+      reading.passes += cost_of_reading(trial, variables, phase, shape, turn.front()).passes *
+                        static_cast<double>(turn.size()) / 4;
       // A strip is the whole row, or whole sectors of it.
       for (trial.lanes = row; trial.lanes > 0; --trial.lanes) {
         if (trial.lanes < row && (row % trial.lanes != 0 || trial.lanes > warp_threads ||
                                   trial.lanes * trial.vector * size_of(trial) % sector_bytes != 0))
           continue;
-        double cost = reading.passes * warps * static_cast<double>(depth) +
-                      cost_of_filling(trial) * static_cast<double>(trial.loads());
+        double cost =
+            reading.passes * warps * turns + cost_of_filling(trial) * static_cast<double>(trial.loads());
         if (cost < least) {
           least = cost;
           stage = trial;

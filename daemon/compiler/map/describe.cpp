@@ -86,8 +86,9 @@ std::string describe_variant(const Kernel& kernel, const Variant& variant) {
     return "combines partial results\n";
   std::string out = fmt::format("block {}", fmt::join(variant.block(), "x"));
   if (variant.form == Variant::Form::tiled)
-    out += fmt::format(", tile {}, each thread {} in runs of {}, unroll {}", fmt::join(variant.shape.tile(), "x"),
-                       fmt::join(variant.shape.points, "x"), variant.shape.run[0], variant.shape.unroll);
+    out += fmt::format(", tile {}, each thread {} in runs of {}, unroll {}",
+                       fmt::join(variant.shape.tile(), "x"), fmt::join(variant.shape.points, "x"),
+                       variant.shape.run[0], variant.shape.unroll);
   if (variant.most_blocks != Sizes{})
     out += fmt::format(", grid at most {}", fmt::join(variant.most_blocks, "x"));
   out += variant.narrow ? ", 32-bit indices\n" : ", 64-bit indices\n";

@@ -41,21 +41,23 @@ public:
   Fuser(const Nest& nest, const Dependences& dependences)
       : nest_(nest), order_(dependences.relaxed.unite(dependences.commuting)) {}
 
-  /// Moves one kernel back into an earlier one, past those that it does not depend on.
+  /// Joins two kernels, if one can move to the other past those between them.
   bool fuse_one(std::vector<Kernel>& kernels) const {
-    for (auto later = kernels.begin(); later != kernels.end(); ++later)
-      for (Kernel& earlier : reverse(make_range(kernels.begin(), later))) {
-        if (earlier.host_loops != later->host_loops)
-          break;
-        std::optional<isl::map> needs = between(earlier, *later, order_);
-        if (std::optional<Kernel> joined = join(earlier, *later, needs)) {
-          earlier = std::move(*joined);
-          kernels.erase(later);
-          return true;
-        }
-        if (needs)
-          break;
+    for (auto later = kernels.begin(); later != kernels.end(); ++later) {
+      bool may_move_back = true;
+      for (auto earlier = later;
+           earlier != kernels.begin() && (--earlier)->host_loops == later->host_loops;) {
+        std::optional<isl::map> needs = between(*earlier, *later, order_);
+        auto is_needed = [&](const Kernel& middle) { return between(*earlier, middle, order_).has_value(); };
+        if (may_move_back || std::none_of(earlier + 1, later, is_needed))
+          if (std::optional<Kernel> joined = join(*earlier, *later, needs)) {
+            *(may_move_back ? earlier : later) = std::move(*joined);
+            kernels.erase(may_move_back ? later : earlier);
+            return true;
+          }
+        may_move_back &= !needs;
       }
+    }
     return false;
   }
 

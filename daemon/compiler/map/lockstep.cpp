@@ -109,7 +109,8 @@ private:
         phase.body.push_back({member, std::move(values)});
       }
     }
-    std::ranges::sort(phase.body, {}, [](const ShortStep& step) { return std::tie(step.values, step.member); });
+    std::ranges::sort(phase.body, {},
+                      [](const ShortStep& step) { return std::tie(step.values, step.member); });
     lockstep_.phases.push_back(std::move(phase));
   }
 

@@ -43,6 +43,11 @@ const Statement& principal_statement(const Nest& nest, const Kernel& kernel) {
   })];
 }
 
+bool may_align(const Array& array, unsigned length) {
+  std::optional<long> row = array.rows.empty() ? std::nullopt : constant_value(array.rows.back());
+  return !row || *row % length == 0 || *row >= warp_threads;
+}
+
 double most_points(const Nest& nest, const Kernel& kernel, unsigned dimension) {
   auto [least, greatest] = range_of(nest, kernel.points, kernel.host_depth() + dimension);
   return greatest - least + 1;

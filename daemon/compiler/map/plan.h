@@ -69,6 +69,9 @@ struct Plan {
 /// The partial results that one launch may leave for each accumulator. Each has a word, and one for its flag.
 inline constexpr long partial_slots = 1L << 18;
 
+/// Whether the array's rows can start on multiples of `length` elements, without much being lost to padding.
+bool may_align(const Array& array, unsigned length);
+
 /// What the access's address on the device is sure to be a multiple of.
 unsigned alignment_of(const Nest& nest, const Access& access);
 

@@ -1,6 +1,6 @@
 // The sizes here follow from what all of NVIDIA's cards since Volta have in common: a thread can hold about
-// 64 words of results and still let three blocks of 128 share a multiprocessor, and the memory bus is full only
-// when each thread has several wide loads in flight. `perch tune` refines them for one card.
+// 64 words of results and still let three blocks of 128 share a multiprocessor, and the memory bus is full
+// only when each thread has several wide loads in flight. `perch tune` refines them for one card.
 
 #include "daemon/compiler/map/shaping.h"
 
@@ -14,7 +14,7 @@ namespace perch::compiler {
 namespace {
 
 constexpr unsigned result_words = 64;
-constexpr unsigned body_operations = 1600; // What a thread's straight-line code may grow to.
+constexpr unsigned body_operations = 2560; // What a thread's straight-line code may grow to.
 constexpr unsigned light_operations = 24;  // A statement with no more than this waits for memory.
 constexpr unsigned most_points_of_thread = 256;
 constexpr unsigned most_threads = 1024;
@@ -23,16 +23,23 @@ constexpr unsigned most_threads_along_z = 64;
 /// What the kernel's most deeply nested phase does.
 struct Profile {
   unsigned loops = 0;
-  unsigned operations = 0;        // Of a point, in one turn of the long loops.
-  unsigned words = 0;             // That a point holds throughout.
-  unsigned size = 1;              // Of its largest elements.
-  bool contiguous = false;        // Neighbours along x touch neighbouring elements.
-  bool strided = false;           // Or elements far apart.
-  bool streams = false;           // Some read gets a new element at each point and each turn.
-  /// In the long loop, some read is the same all along this dimension. With two or more dimensions, it differs
-  /// along another.
-  std::array<bool, 3> repeats{};
+  unsigned operations = 0; // Of a point, in one turn of the long loops.
+  unsigned words = 0;      // That a point holds throughout.
+  unsigned size = 1;       // Of its largest elements.
+  bool contiguous = false; // Neighbours along x touch neighbouring elements.
+  bool strided = false;    // Or elements far apart.
+  bool streams = false;    // Some read gets a new element at each point and each turn.
+  /// [a][b]: in the long loop, some read is the same all along dimension a, and differs along b.
+  std::array<std::array<bool, 3>, 3> repeats{};
   std::array<bool, 3> overlaps{}; // Neighbours along this dimension read some of the same elements.
+
+  /// The dimension that makes an outer product with x, as a matrix product's rows do with its columns.
+  std::optional<unsigned> partner() const {
+    for (unsigned d : {1, 2})
+      if (repeats[0][d] && repeats[d][0])
+        return d;
+    return std::nullopt;
+  }
 };
 
 class Profiler {
@@ -91,16 +98,18 @@ private:
         continue;
       unsigned turn = v_.step + phase.depth;
       bool moves = phase.chunked && varying(subscripts, turn) > 0;
+      auto varies = [&](unsigned d) { return varying(subscripts, v_.point + d) > 0; };
       bool slides = false;
-      bool spread = v_.dimensions() == 1 || any_of(seq(v_.point, v_.step), [&](unsigned t) { return varying(subscripts, t) > 0; });
       for (unsigned d = 0; d < v_.dimensions(); ++d) {
-        profile_.repeats[d] |= moves && spread && varying(subscripts, v_.point + d) == 0;
-        slides |= moves && any_of(subscripts, [&](const Affine& s) {
-                    return std::abs(s.factors[v_.point + d]) == 1 && std::abs(s.factors[turn]) == 1;
-                  });
-        profile_.overlaps[d] |= meets_neighbour(access.array, subscripts, step.values, d);
+        for (unsigned other = 0; other < v_.dimensions(); ++other)
+          profile_.repeats[d][other] |= moves && !varies(d) && varies(other);
+        bool own = moves && any_of(subscripts, [&](const Affine& s) {
+                     return std::abs(s.factors[v_.point + d]) == 1 && std::abs(s.factors[turn]) == 1;
+                   });
+        slides |= own;
+        profile_.overlaps[d] |= own || meets_neighbour(access.array, subscripts, step.values, d);
       }
-      profile_.streams |= moves && !slides && varying(subscripts, v_.point) > 0;
+      profile_.streams |= moves && !slides && varies(0);
       seen_.insert({access.array, at(subscripts, step.values, 0, 0)});
     }
   }
@@ -133,12 +142,11 @@ Shape shape_of(const Profile& profile, Sizes threads, Sizes points) {
                                     shape.all_points() * profile.operations > body_operations))
     *std::ranges::max_element(shape.points) /= 2;
   shape.run = shape.points;
-  bool vectors =
-      profile.loops > 0 ? profile.repeats[0] && profile.repeats[1] : profile.contiguous && !profile.strided;
+  bool vectors = (profile.loops > 0 && profile.partner()) || (profile.contiguous && !profile.strided);
   shape.run[0] = vectors ? std::min(shape.points[0], vector_length(profile.size)) : 1;
   if (profile.loops > 0)
-    shape.unroll =
-        std::bit_floor(std::clamp(body_operations * 2 / (shape.all_points() * profile.operations), 1U, 8U));
+    shape.unroll = std::bit_floor(
+        std::clamp(body_operations * 3 / 2 / (shape.all_points() * profile.operations), 1U, 8U));
   return shape;
 }
 
@@ -165,12 +173,14 @@ std::vector<Shape> looping_shapes(const Profile& profile, unsigned dimensions) {
     return {shape};
   }
   if (dimensions == 1)
-    return {shape_of(profile, {128, 1, 1}, {profile.repeats[0] ? 2U : 1U, 1, 1}),
+    return {shape_of(profile, {128, 1, 1}, {profile.overlaps[0] ? 8U : 2U, 1, 1}),
             shape_of(profile, {128, 1, 1}, {1, 1, 1})};
-  if (profile.repeats[0] && profile.repeats[1])
+  if (profile.partner() == 1)
     return {shape_of(profile, {16, 8, 1}, {8, 8, 1}), shape_of(profile, {16, 8, 1}, {4, 4, 1})};
-  return {
-      shape_of(profile, {warp_threads, 8, 1}, {1, profile.overlaps[1] || profile.repeats[1] ? 4U : 1U, 1})};
+  if (profile.partner() == 2)
+    return {shape_of(profile, {8, 8, 2}, {4, 1, 8}), shape_of(profile, {16, 8, 1}, {1, 1, 4})};
+  bool reuses_rows = profile.overlaps[1] || profile.repeats[1][0];
+  return {shape_of(profile, {warp_threads, 8, 1}, {profile.overlaps[0] ? 4U : 1U, reuses_rows ? 4U : 1U, 1})};
 }
 
 Shape flat_shape(const Profile& profile, unsigned dimensions) {

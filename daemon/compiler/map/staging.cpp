@@ -11,7 +11,7 @@ namespace {
 
 constexpr long most_shared_bytes = 48L * 1024; // On every target, without asking for more.
 constexpr long fair_shared_bytes = 24L * 1024; // Leaves room for several blocks on a multiprocessor.
-constexpr long most_loads = 64;        // By one thread for one chunk. They are written out.
+constexpr long most_loads = 64;                // By one thread for one chunk. They are written out.
 constexpr long fair_bytes_loaded = 64; // Likewise. They wait in registers while the chunk before is computed.
 constexpr double sector_bytes = 32;
 
@@ -72,7 +72,7 @@ public:
       if (d + 1 == group.factors.size()) {
         stage.vector = vector_length(size_of(group));
         while (Affine{factors}.multiple(multiples) % stage.vector != 0 ||
-               (stage.vector > 1 && greatest - least + 1 < 2L * stage.vector))
+               greatest - least + 1 < stage.vector || !may_align(nest_.arrays[group.array], stage.vector))
           stage.vector /= 2;
         least -= mod(least, stage.vector);
         greatest += stage.vector - 1 - mod(greatest, stage.vector);
@@ -200,16 +200,19 @@ Staging plan_staging(const Nest& nest, const Kernel& kernel, const Phase& phase,
 
   bool depth_given = phase.chunked && choices.depth != 0;
   long depth = depth_given ? choices.depth : staging.depth;
+  std::size_t worth_staging = 0;
   auto is_fair = [&](long trial) {
+    std::vector<Candidate> candidates = worthwhile(stager, groups, trial, threshold);
     long bytes = 0;
-    for (const auto& [group, stage] : worthwhile(stager, groups, trial, threshold))
+    for (const auto& [group, stage] : candidates)
       bytes += bytes_of(stage);
-    return bytes <= fair_bytes;
+    return bytes <= fair_bytes && std::exchange(worth_staging, candidates.size()) <= candidates.size();
   };
   // A loop within another, such as a filter's row, is seldom as long as one that is alone.
-  long deepest_chunk = phase.loops > 1 ? 16 : kernel.dimensions > 1 ? 32 : 256;
-  while (phase.chunked && !depth_given && depth * 2 <= deepest_chunk && is_fair(depth * 2))
-    depth *= 2;
+  long deepest_chunk = phase.loops > 1 ? 16 : kernel.dimensions > 1 ? 32 : 128;
+  if (phase.chunked && !depth_given && is_fair(depth))
+    while (depth * 2 <= deepest_chunk && is_fair(depth * 2))
+      depth *= 2;
 
   long loads = 0;
   for (auto& [group, stage] : worthwhile(stager, groups, depth, threshold)) {

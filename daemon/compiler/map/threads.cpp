@@ -38,7 +38,8 @@ double traffic(const Nest& nest, const Statement& statement, const isl::map& sch
   double total = 0;
   for (const Access& access : statement.accesses)
     if (!nest.arrays[access.array].scalar)
-      total += (alone ? sector_bytes : traffic(nest, access, neighbours)) * (access.writes ? write_weight : 1);
+      total +=
+          (alone ? sector_bytes : traffic(nest, access, neighbours)) * (access.writes ? write_weight : 1);
   return total * std::pow(loop_weight, statement.loops.size());
 }
 

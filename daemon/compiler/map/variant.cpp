@@ -21,6 +21,14 @@ std::vector<Numbers> Shape::offsets(const Variables& variables) const {
   return all;
 }
 
+std::vector<ShortStep> Shape::unrolled(const Variables& variables, const Phase& phase) const {
+  std::vector<ShortStep> steps = phase.body;
+  for (long iteration = 1; phase.chunked && iteration < unroll; ++iteration)
+    for (const ShortStep& step : phase.body)
+      steps.emplace_back(step).values[variables.step + phase.depth] = iteration;
+  return steps;
+}
+
 Numbers Shape::multiples(const Variables& variables, const Phase& phase) const {
   Numbers all(variables.step + phase.depth, 1);
   for (unsigned d = 0; d < variables.dimensions(); ++d)

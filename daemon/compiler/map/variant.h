@@ -28,6 +28,9 @@ struct Shape {
   /// How far each of a thread's points is from its first, for all the variables.
   std::vector<Numbers> offsets(const Variables& variables) const;
 
+  /// The steps of one turn of the phase's long loop, once that is unrolled.
+  std::vector<ShortStep> unrolled(const Variables& variables, const Phase& phase) const;
+
   /// What each variable is a multiple of: t at a thread's first point, and the phase's long loop at the start
   /// of an unrolled turn. The short loops are at zero.
   Numbers multiples(const Variables& variables, const Phase& phase) const;

@@ -130,13 +130,12 @@ void align_for_vectors(const Nest& nest, const Kernel& kernel, const Variant& va
       if (reference.subscripts.empty())
         continue;
       unsigned length = vector_length(array.element_size);
-      std::optional<long> row = array.rows.empty() ? std::nullopt : constant_value(array.rows.back());
+      bool in_records = !array.rows.empty() && constant_value(array.rows.back()) == length;
       bool along_run = any_of(seq(kernel.dimensions), [&](unsigned d) {
         return variant.shape.run[d] > 1 &&
                reference.subscripts.back().factors[lockstep.variables.point + d] == 1;
       });
-      // Padding would waste much of a short row.
-      if (row ? *row % length == 0 || (along_run && *row >= warp_threads) : along_run)
+      if ((along_run || in_records) && may_align(array, length))
         align(access.array, length);
     }
 }

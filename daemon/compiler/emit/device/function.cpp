@@ -13,7 +13,6 @@ constexpr unsigned global_address_space = 1;
 constexpr unsigned shared_address_space = 3;
 constexpr unsigned most_parameters = 512; // The driver takes 4 KB.
 constexpr unsigned widest_alignment = 16;
-constexpr unsigned large_register_tile = 16;
 
 // No loop that ends counts further than this.
 constexpr double longest_count = 0x1p56;
@@ -75,9 +74,8 @@ DeviceKernel DeviceFunction::finish() {
     function->addFnAttr("nvvm.reqntid", fmt::to_string(fmt::join(variant.block(), ",")));
   else
     function->addFnAttr("nvvm.maxntid", std::to_string(variant.shape.all_threads()));
-  // Left to itself, ptxas spills a few of a register tile's values to fit one more block.
-  if (variant.shared_bytes() > 0 && variant.shape.all_points() >= large_register_tile)
-    function->addFnAttr("nvvm.minctasm", "1");
+  // Left to itself, ptxas spills a few values to fit one more block.
+  function->addFnAttr("nvvm.minctasm", "1");
   // Each array and mask has device memory of its own.
   for (Argument& argument : function->args())
     if (argument.getType()->isPointerTy())

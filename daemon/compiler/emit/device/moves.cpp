@@ -15,41 +15,40 @@ Value* element_at(IRBuilder<>& builder, Type* type, Value* base, long offset) {
   return builder.CreateGEP(type, base, ConstantInt::getSigned(builder.getInt64Ty(), offset));
 }
 
-/// Moves whose elements differ only by a constant in their last subscript.
-struct Row {
-  Move start; // With zero for that constant.
-  std::multimap<long, Value*> locals;
+long offset_of(const Move& move) {
+  return move.subscripts.back().constant;
+}
 
-  std::vector<Run> runs(const DeviceFunction& f, ArrayRef<long> multiples) const {
-    unsigned size = size_of(*start.type);
-    unsigned longest = vector_length(size);
-    if (!start.stage)
-      longest = std::clamp(f.plan.placements[start.array].info.alignment / size, 1U, longest);
-    auto offsets = make_first_range(locals);
-    return runs_over({offsets.begin(), offsets.end()}, start.subscripts.back().multiple(multiples), longest);
-  }
+Row& row_of(std::vector<Row>& rows, Move move) {
+  move.subscripts.back().constant = 0;
+  auto same = find_if(rows, [&](const Row& row) {
+    return row.start.array == move.array && row.start.stage == move.stage &&
+           row.start.subscripts == move.subscripts;
+  });
+  return same == rows.end() ? rows.emplace_back(move) : *same;
+}
 
-  Value* address(DeviceFunction& f, bool mask) const {
-    if (start.stage)
-      return stage_address(f, *start.stage, evaluate(f, start.subscripts.front(), within_tile));
-    SmallVector<Integer> subscripts;
-    for (const Affine& subscript : start.subscripts)
-      subscripts.push_back(evaluate(f, subscript, of_thread));
-    return f.address(start.array, subscripts, mask);
-  }
-};
-
-std::vector<Row> rows_of(ArrayRef<Move> moves) {
+std::vector<Row> rows_of(const DeviceFunction& f, ArrayRef<Move> moves, ArrayRef<long> multiples) {
   std::vector<Row> rows;
-  for (Move move : moves) {
-    long offset = std::exchange(move.subscripts.back().constant, 0);
-    auto same = find_if(rows, [&](const Row& row) {
-      return row.start.array == move.array && row.start.stage == move.stage &&
-             row.start.subscripts == move.subscripts;
-    });
-    (same == rows.end() ? rows.emplace_back(move) : *same).locals.emplace(offset, move.local);
+  for (const Move& move : moves)
+    row_of(rows, move).offsets.insert(offset_of(move));
+  for (Row& row : rows) {
+    unsigned size = size_of(*row.start.type);
+    unsigned longest = vector_length(size);
+    if (!row.start.stage)
+      longest = std::clamp(f.plan.placements[row.start.array].info.alignment / size, 1U, longest);
+    row.runs = runs_over(row.offsets, row.start.subscripts.back().multiple(multiples), longest);
   }
   return rows;
+}
+
+Value* address_of(DeviceFunction& f, const Move& move, bool mask) {
+  if (move.stage)
+    return stage_address(f, *move.stage, evaluate(f, move.subscripts.front(), within_tile));
+  SmallVector<Integer> subscripts;
+  for (const Affine& subscript : move.subscripts)
+    subscripts.push_back(evaluate(f, subscript, of_thread));
+  return f.address(move.array, subscripts, mask);
 }
 
 } // namespace
@@ -89,24 +88,41 @@ void store_run(IRBuilder<>& builder, ArrayRef<Value*> values, Value* base, long 
                              Align(values.size() * size_of(*type)));
 }
 
-void load_all(DeviceFunction& f, ArrayRef<Move> moves, ArrayRef<long> multiples) {
-  for (const Row& row : rows_of(moves)) {
-    Value* base = row.address(f, false);
-    for (Run run : row.runs(f, multiples))
-      for (auto [i, value] : enumerate(load_run(f.builder, row.start.type, base, run)))
-        for (auto [offset, local] : make_range(row.locals.equal_range(run.first + static_cast<long>(i))))
-          f.builder.CreateStore(value, local);
+Loads::Loads(DeviceFunction& function, ArrayRef<Move> moves, ArrayRef<long> multiples)
+    : f_(function), rows_(rows_of(function, moves, multiples)) {}
+
+void Loads::load(ArrayRef<Move> moves) {
+  for (const Move& move : moves) {
+    Row& row = row_of(rows_, move);
+    long offset = offset_of(move);
+    if (!row.address)
+      row.address = address_of(f_, row.start, false);
+    if (!row.values.contains(offset)) {
+      Run run = *find_if(row.runs, [&](Run own) { return offset < own.first + own.length; });
+      for (Value* value : load_run(f_.builder, row.start.type, row.address, run))
+        row.values[run.first++] = value;
+    }
+    f_.builder.CreateStore(row.values[offset], move.local);
   }
 }
 
+void load_all(DeviceFunction& f, ArrayRef<Move> moves, ArrayRef<long> multiples) {
+  Loads(f, moves, multiples).load(moves);
+}
+
 void store_all(DeviceFunction& f, ArrayRef<Move> moves, ArrayRef<long> multiples) {
-  for (const Row& row : rows_of(moves)) {
-    Value* base = row.address(f, false);
-    Value* marks = f.plan.placements[row.start.array].info.masked ? row.address(f, true) : nullptr;
-    for (Run run : row.runs(f, multiples)) {
+  std::vector<Row> rows = rows_of(f, moves, multiples);
+  for (const Move& move : moves) {
+    Row& row = row_of(rows, move);
+    row.values[offset_of(move)] = f.builder.CreateLoad(row.start.type, move.local);
+  }
+  for (Row& row : rows) {
+    Value* base = address_of(f, row.start, false);
+    Value* marks = f.plan.placements[row.start.array].info.masked ? address_of(f, row.start, true) : nullptr;
+    for (Run run : row.runs) {
       SmallVector<Value*> values;
       for (long offset = run.first; offset < run.first + run.length; ++offset) {
-        values.push_back(f.builder.CreateLoad(row.start.type, row.locals.find(offset)->second));
+        values.push_back(row.values[offset]);
         if (marks)
           store_run(f.builder, {f.builder.getInt8(1)}, marks, offset);
       }

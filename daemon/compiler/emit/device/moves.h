@@ -18,7 +18,29 @@ struct Move {
 /// The subscripts at a distance, given for each variable, from where the variables are.
 std::vector<Affine> shifted(std::vector<Affine> subscripts, llvm::ArrayRef<long> distance);
 
-/// The variables are `multiples` of these.
+/// Moves whose elements differ only by a constant in their last subscript.
+struct Row {
+  Move start; // With zero for that constant.
+  std::set<long> offsets;
+  std::vector<Run> runs;
+  llvm::Value* address = nullptr;
+  std::map<long, llvm::Value*> values;
+};
+
+/// Plans the loads of a stretch of straight-line code together, and emits each when it is first needed.
+class Loads {
+public:
+  /// The variables are `multiples` of these.
+  Loads(DeviceFunction& function, llvm::ArrayRef<Move> moves, llvm::ArrayRef<long> multiples);
+
+  /// For any of those moves.
+  void load(llvm::ArrayRef<Move> moves);
+
+private:
+  DeviceFunction& f_;
+  std::vector<Row> rows_;
+};
+
 void load_all(DeviceFunction& f, llvm::ArrayRef<Move> moves, llvm::ArrayRef<long> multiples);
 
 /// Sets their masks too. No two may be of one element.

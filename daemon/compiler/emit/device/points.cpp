@@ -30,7 +30,8 @@ const Stage* stage_of(const Staging& staging, unsigned member, unsigned access) 
 
 Points::Points(DeviceFunction& function)
     : f_(function), lockstep_(*f_.kernel.lockstep), v_(lockstep_.variables),
-      offsets_(f_.variant.shape.offsets(v_)), partials_(new_partials(f_)) {
+      offsets_(f_.variant.shape.offsets(v_)),
+      any_step_(f_.variant.shape.multiples(v_, {.depth = v_.steps()})), partials_(new_partials(f_)) {
   append_range(all_, seq<unsigned>(offsets_.size()));
   for (const Cell& cell : lockstep_.cells)
     std::generate_n(std::back_inserter(cells_.emplace_back()), all_.size(),
@@ -53,8 +54,8 @@ isl::set Points::in_chunk(isl::set set, const Phase& phase, const Staging& stagi
   return set;
 }
 
-void Points::each_point_in(const Test& test, function_ref<void(Some)> emit) {
-  for (unsigned point : all_) {
+void Points::each_point_in(const Test& test, Some points, function_ref<void(Some)> emit) {
+  for (unsigned point : points) {
     for (unsigned d = 0; d < v_.dimensions(); ++d)
       f_.expressions.bind(
           of_instance.point, d,
@@ -93,11 +94,11 @@ void Points::move_cells(unsigned part, bool stores) {
         for (const Cell& cell = lockstep_.cells[index]; unsigned point : points)
           moves.push_back({cell.array, nullptr, shifted(cell.subscripts, offsets_[point]), cell.type,
                            cells_[index][point]});
-      (stores ? store_all : load_all)(f_, moves, f_.variant.shape.multiples(v_, {}));
+      (stores ? store_all : load_all)(f_, moves, any_step_);
     };
     auto move_each = [&] {
       isl::set own = bind_all(bind_leading(where, f_.kernel.host_depth(), "h"), {of_instance.point});
-      each_point_in(test_for(own, f_.nest.context), move);
+      each_point_in(test_for(own, f_.nest.context), all_, move);
     };
     if (all_.size() == 1)
       move_each();
@@ -162,24 +163,31 @@ void Points::run_whole_chunk(const Phase& phase, const Staging& staging) {
   for (unsigned d = phase.depth; d < v_.steps(); ++d)
     for (char letter : {of_thread.step, within_tile.step})
       expressions.bind(letter, d, expressions.constant(0));
-  auto run_turn = [&](long turn) {
-    for (ShortStep step : phase.body) {
-      if (phase.chunked)
-        step.values[v_.step + phase.depth] = turn;
-      run_step(step, all_, staging, shape.multiples(v_, phase));
-    }
-  };
   if (!phase.chunked)
-    return run_turn(0);
+    return run_turn(phase, staging);
   emit_loop(f_.builder, f_.builder.getInt32(0), f_.builder.getInt32(staging.depth - 1),
             f_.builder.getInt32(shape.unroll), [&](Value* counter) {
               Integer offset{counter, static_cast<double>(staging.depth)};
               expressions.bind(within_tile.step, phase.depth, offset);
               expressions.bind(of_thread.step, phase.depth,
                                expressions.add(expressions.named(of_tile.step, phase.depth), offset));
-              for (unsigned turn = 0; turn < shape.unroll; ++turn)
-                run_turn(turn);
+              run_turn(phase, staging);
             });
+}
+
+void Points::run_turn(const Phase& phase, const Staging& staging) {
+  std::vector<ShortStep> steps = f_.variant.shape.unrolled(v_, phase);
+  Numbers multiples = f_.variant.shape.multiples(v_, phase);
+  std::vector<StepMoves> moves;
+  std::vector<Move> unchanging;
+  for (const ShortStep& step : steps)
+    append_range(unchanging, moves.emplace_back(moves_of(step, all_, staging)).unchanging);
+  Loads loads(f_, unchanging, multiples);
+  for (auto [step, own] : zip_equal(steps, moves)) {
+    loads.load(own.unchanging);
+    load_all(f_, own.loads, multiples);
+    compute_step(step, all_, staging, multiples);
+  }
 }
 
 /// Loops over the steps that any of the thread's points takes, and tests each point.
@@ -207,7 +215,6 @@ void Points::run_partial_chunk(const Phase& phase, const Staging& staging) {
       tests[m] = test_for(needed, known);
   }
 
-  Numbers multiples = f_.variant.shape.multiples(v_, {.depth = v_.steps()});
   Expressions& expressions = f_.expressions;
   auto leaf = [&](unsigned member, ArrayRef<Integer> step) {
     for (auto [d, value] : enumerate(step)) {
@@ -218,14 +225,40 @@ void Points::run_partial_chunk(const Phase& phase, const Staging& staging) {
                          {expressions.add(value, expressions.named(of_tile.step, d), -1).value,
                           static_cast<double>(staging.depth)});
     }
-    auto run = [&](Some points) { run_step({member, Numbers(v_.end)}, points, staging, multiples); };
     if (const std::optional<Test>& test = tests[member])
-      each_point_in(*test, run);
-    else
-      run(all_);
+      return run_tested_step(member, *test, staging);
+    load_step({member, Numbers(v_.end)}, all_, staging);
+    compute_step({member, Numbers(v_.end)}, all_, staging, any_step_);
   };
   isl::ast_node code = checked(build_in(f_.nest.context, order.space()).node_from_schedule_map(order));
   expressions.with_own_names([&] { walk(code, expressions, leaf); });
+}
+
+/// Several points load before any computes, or each would wait for memory in its turn. Those of a batch are
+/// far apart, so that the later batches find their elements in the cache.
+void Points::run_tested_step(unsigned member, const Test& test, const Staging& staging) {
+  constexpr std::size_t loads_in_batch = 20;
+  ShortStep step{member, Numbers(v_.end)};
+  StepMoves moves = moves_of(step, {0}, staging);
+  std::size_t waits =
+      moves.loads.size() + count_if(moves.unchanging, [](const Move& move) { return !move.stage; });
+  if (waits == 0)
+    return each_point_in(test, all_, [&](Some point) {
+      load_step(step, point, staging);
+      compute_step(step, point, staging, any_step_);
+    });
+  std::size_t batches = std::min(divideCeil(all_.size() * waits, loads_in_batch), all_.size());
+  for (std::size_t first = 0; first < batches; ++first) {
+    std::vector<unsigned> batch;
+    for (std::size_t point = first; point < all_.size(); point += batches)
+      batch.push_back(point);
+    // What a local held before need not be kept.
+    StepMoves own = moves_of(step, batch, staging);
+    for (const Move& move : concat<Move>(own.unchanging, own.loads))
+      f_.builder.CreateStore(PoisonValue::get(move.type), move.local);
+    each_point_in(test, batch, [&](Some point) { load_step(step, point, staging); });
+    each_point_in(test, batch, [&](Some point) { compute_step(step, point, staging, any_step_); });
+  }
 }
 
 Value* Points::local_for(unsigned m, unsigned access, unsigned point) {
@@ -247,42 +280,51 @@ Value* Points::local_for(unsigned m, unsigned access, unsigned point) {
   return local;
 }
 
-/// The step's values count from where `of_thread` is.
-void Points::run_step(const ShortStep& step, Some points, const Staging& staging, ArrayRef<long> multiples) {
+Points::StepMoves Points::moves_of(const ShortStep& step, Some points, const Staging& staging) {
   const Member& member = lockstep_.members[step.member];
-  const Statement& statement = f_.nest.statements[member.statement];
-  auto at = [&](const std::vector<Affine>& functions, unsigned point) {
-    return shifted(shifted(functions, step.values), offsets_[point]);
-  };
-  std::vector<Move> loads;
-  std::vector<Move> stores;
-  for (auto [a, access, reference] : enumerate(statement.accesses, member.references)) {
+  StepMoves moves;
+  for (auto [a, access, reference] :
+       enumerate(f_.nest.statements[member.statement].accesses, member.references)) {
     if (reference.way != Reference::Way::moved)
       continue;
     const Stage* stage = stage_of(staging, step.member, a);
     std::vector<Affine> subscripts = reference.subscripts;
     if (stage)
       subscripts = {stage->position(stage->readers.at({step.member, a}))};
+    subscripts = shifted(subscripts, step.values);
+    std::vector<Move>& list = access.writes          ? moves.stores
+                              : reference.unchanging ? moves.unchanging
+                                                     : moves.loads;
     for (unsigned point : points)
-      (access.writes ? stores : loads)
-          .push_back(
-              {access.array, stage, at(subscripts, point), access.type, local_for(step.member, a, point)});
+      list.push_back({access.array, stage, shifted(subscripts, offsets_[point]), access.type,
+                      local_for(step.member, a, point)});
   }
+  return moves;
+}
 
-  load_all(f_, loads, multiples);
+void Points::load_step(const ShortStep& step, Some points, const Staging& staging) {
+  StepMoves moves = moves_of(step, points, staging);
+  load_all(f_, moves.unchanging, any_step_);
+  load_all(f_, moves.loads, any_step_);
+}
+
+/// And stores.
+void Points::compute_step(const ShortStep& step, Some points, const Staging& staging,
+                          ArrayRef<long> multiples) {
+  const Member& member = lockstep_.members[step.member];
   for (unsigned point : points) {
     SmallVector<Integer> iterators;
-    for (const Affine& iterator : at(member.iterators, point))
+    for (const Affine& iterator : shifted(shifted(member.iterators, step.values), offsets_[point]))
       iterators.push_back(evaluate(f_, iterator, of_thread));
     f_.call(member.statement, iterators, [&](unsigned access, bool mask) {
-      if (const Reference& reference = member.references[access];
-          mask && reference.way == Reference::Way::accumulator)
+      const Reference& reference = member.references[access];
+      if (mask && reference.way == Reference::Way::accumulator)
         return partials_[reference.index].mask;
       Value* local = local_for(step.member, access, point);
-      return local && mask ? f_.unwanted(statement.accesses[access].type) : local;
+      return local && mask ? f_.unwanted(f_.nest.statements[member.statement].accesses[access].type) : local;
     });
   }
-  store_all(f_, stores, multiples);
+  store_all(f_, moves_of(step, points, staging).stores, multiples);
 }
 
 } // namespace perch::compiler

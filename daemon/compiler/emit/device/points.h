@@ -25,20 +25,33 @@ private:
 
   isl::set in_span(isl::set set) const;
   isl::set in_chunk(isl::set set, const Phase& phase, const Staging& staging) const;
-  void each_point_in(const Test& test, llvm::function_ref<void(Some)> emit);
+  void each_point_in(const Test& test, Some points, llvm::function_ref<void(Some)> emit);
   void move_cells(unsigned part, bool stores);
 
   bool may_run_anywhere(unsigned member, const Staging& staging) const;
   isl::set incomplete_chunks(const Phase& phase, const Staging& staging) const;
   void run_whole_chunk(const Phase& phase, const Staging& staging);
   void run_partial_chunk(const Phase& phase, const Staging& staging);
-  void run_step(const ShortStep& step, Some points, const Staging& staging, llvm::ArrayRef<long> multiples);
+  void run_turn(const Phase& phase, const Staging& staging);
+  void run_tested_step(unsigned member, const Test& test, const Staging& staging);
+
+  /// The moves of one step, whose values count from where `of_thread` is.
+  struct StepMoves {
+    std::vector<Move> unchanging; // Loads that may be made at any time.
+    std::vector<Move> loads;
+    std::vector<Move> stores;
+  };
+  StepMoves moves_of(const ShortStep& step, Some points, const Staging& staging);
+  void load_step(const ShortStep& step, Some points, const Staging& staging);
+  void compute_step(const ShortStep& step, Some points, const Staging& staging,
+                    llvm::ArrayRef<long> multiples);
   llvm::Value* local_for(unsigned member, unsigned access, unsigned point);
 
   DeviceFunction& f_;
   const Lockstep& lockstep_;
   const Variables& v_;
   std::vector<Numbers> offsets_; // Of each point.
+  Numbers any_step_;             // The variables' multiples, wherever in a chunk the thread is.
   std::vector<unsigned> all_;
   std::vector<std::vector<llvm::Value*>> cells_; // By cell and point.
   std::vector<Partial> partials_;
