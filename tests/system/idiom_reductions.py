@@ -34,7 +34,7 @@ def reduction(sketch: Sketch, *, real: bool) -> list[str]:
     loops = [sketch.loop("i", sizes[0])]
     for name, size in zip("jk", sizes[1:], strict=False):
         loops.append(sketch.inner_loop(name, size, loops[0]))
-    kept = sketch.random.choice(([], [], loops[:1], loops[-1:])) if depth > 1 else []
+    kept = sketch.random.choice((loops[:0], loops[:0], loops[:1], loops[-1:])) if depth > 1 else []
     private: list[Loop] = kept if kept == loops[:1] else []
 
     elements = REALS if real else INTEGERS

@@ -63,7 +63,8 @@ def contraction(sketch: Sketch) -> list[str]:
     sketch.random.shuffle(factors)
     term = sketch.random.choice(("{} * {}", "{} * {}", "3 * {} * {}", "({} - {}) / 3")).format(*factors)
     c = operand("c", points) if sketch.chance(0.2) else sketch.array("c", element, len(free)).at(points)
-    start = sketch.random.choice(([], [f"{c} = 0;"], [f"{c} *= 3;"]))
+    starts: list[list[str]] = [[], [f"{c} = 0;"], [f"{c} *= 3;"]]
+    start = sketch.random.choice(starts)
 
     form = sketch.random.randrange(4)
     if form == 0:

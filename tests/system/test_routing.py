@@ -112,7 +112,9 @@ def test_measured_rates_serve_later_processes(perch, routed):
     done = perch.folder / "done"
     with ThreadPoolExecutor() as pool:
         first = pool.submit(perch.run, "--wait", routed.module, "160", "1", "await", done)
-        while not first.done() and not all(part["measured"] for part in explanation(perch, routed)["rates"].values()):
+        while not first.done() and not all(
+            part["measured"] for part in explanation(perch, routed)["rates"].values()
+        ):
             time.sleep(0.1)
         done.touch()
     assert first.result().runs("cuda") == 1 and not first.result().violations(), first.result().stderr
@@ -161,7 +163,9 @@ def test_each_route_takes_what_it_can_of_a_nest(shared_perch, program):
         mixed.assert_right(run)
         assert [(region["runs"]["cpu"], region["runs"]["cuda"]) for region in run.regions()] == runs
     loops = [loop for loop in explanation(shared_perch, mixed)["loops"] if loop["function"] == "kernel"]
-    assert [(loop["reason"], loop["cpu"]["taken"]) for loop in loops] == [("type", True)] * 2 + [("", True)] * 2
+    assert [(loop["reason"], loop["cpu"]["taken"]) for loop in loops] == [("type", True)] * 2 + [
+        ("", True)
+    ] * 2
 
 
 def test_explain_shows_where_the_gpu_starts_to_win(perch, counted):

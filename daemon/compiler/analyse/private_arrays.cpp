@@ -162,6 +162,7 @@ bool expand_private_arrays(Nest& nest, Site& site, ArrayRef<Dependences> by_arra
   std::vector<Stretch> stretches = private_stretches(nest, by_array);
   // The dependences speak of the statements as they are now, so all is decided before anything changes.
   std::vector<std::vector<unsigned>> levels;
+  levels.reserve(stretches.size());
   for (const Stretch& stretch : stretches)
     levels.push_back(levels_to_free(nest, by_array, stretches, stretch));
   bool changed = false;
