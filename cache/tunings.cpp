@@ -78,6 +78,9 @@ bool has_room_to_specialise(sql::Database& database, const Tuning& tuning) {
 bool store(sql::Database& database, const Tuning& tuning) {
   if (!tuning.is_specialisation()) {
     forget(database, tuning);
+    // Those for another route too: they would take calls from the new winner.
+    database.run("DELETE FROM tunings WHERE (nest, size_class) = (?, ?) AND parameters != ''", tuning.nest,
+                 tuning.size_class);
     return insert(database, tuning);
   }
   if (tuning.standing == Standing::on_trial)

@@ -1,13 +1,16 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+add_library(perch_search OBJECT tune/axes.cpp tune/search.cpp) # Apart, for its tests.
+
 # Whatever this program loads delays `perch run`, so it reaches the daemon through the courier, and links
 # SQLite and the C++ library statically: loading those two costs a tenth of lli's whole start.
 add_executable(perch_cli
   break_even.cpp
-  cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp)
+  cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp
+  tune/nest.cpp tune/options.cpp tune/progress.cpp tune/summary.cpp tune/tune.cpp tune/waiting.cpp tune/workshop.cpp)
 set_target_properties(perch_cli PROPERTIES OUTPUT_NAME perch PERCH_STATIC_SQLITE ON)
 target_link_options(perch_cli PRIVATE -static-libstdc++ -static-libgcc)
 target_compile_definitions(perch_cli PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_cli
-  PRIVATE perch_cache perch_client_core perch_courier_link CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE perch_cache perch_client_core perch_courier_link perch_search CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -19,7 +19,7 @@ bool ask(const std::string& library, const char* symbol, Parameters... arguments
   return function && function(arguments...) == Status::success;
 }
 
-Finding check_device(const cuda::Driver& driver, const std::string& library, int ordinal) {
+Finding check_device(const cuda::Driver& driver, int ordinal) {
   const std::string subject = "device " + std::to_string(ordinal);
   int device = 0;
   int major = 0;
@@ -33,7 +33,7 @@ Finding check_device(const cuda::Driver& driver, const std::string& library, int
     return {subject, Health::missing, cuda::describe(driver, status), "see what nvidia-smi says"};
 
   char name[256] = "a GPU";
-  ask(library, "cuDeviceGetName", name, static_cast<int>(sizeof name - 1), device);
+  driver.device_name(name, sizeof name - 1, device);
   const std::string arch = "sm_" + std::to_string(10 * major + minor);
   const std::string detail = std::string(name) + ", " + arch;
   if (ordinal > 0)
@@ -65,7 +65,7 @@ std::vector<Finding> check_gpu() {
   int count = 0;
   ask(library, "cuDeviceGetCount", &count);
   for (int ordinal = 0; ordinal == 0 || ordinal < count; ++ordinal)
-    findings.push_back(check_device(*driver, library, ordinal));
+    findings.push_back(check_device(*driver, ordinal));
   return findings;
 }
 

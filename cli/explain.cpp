@@ -33,6 +33,7 @@ Json loop_json(const Remark& remark) {
 
 Json region_json(const RegionInfo& region, const Outlook& outlook) {
   Json json = place_json(region.function, region.location);
+  json["nest"] = region.nest;
   json["exact"] = region.exact;
   json["kernels"] = Json::array();
   for (const KernelInfo& kernel : region.kernels)
@@ -54,7 +55,8 @@ std::string explanation_json(const Fetched& fetched, const Outlook& outlook) {
   for (const Remark& remark : fetched.artifact.remarks)
     json["loops"].push_back(loop_json(remark));
   for (const RegionInfo& region : fetched.artifact.regions)
-    json["regions"].push_back(region_json(region, outlook));
+    if (!region.is_variant())
+      json["regions"].push_back(region_json(region, outlook));
   // A symbol or a path need not be UTF-8, but JSON must.
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }

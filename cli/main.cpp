@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/tune/options.h"
 #include "support/descriptor.h"
 #include "support/environment.h"
 #include "support/text.h"
@@ -60,6 +61,7 @@ int dispatch(int argc, char** argv) {
   std::string output;
   std::string key;
   bool as_json = false;
+  TuneOptions tuning;
 
   CLI::App app("Perch moves the loop nests in LLVM IR to a GPU.", "perch");
   app.set_version_flag("--version", "perch " PERCH_VERSION);
@@ -82,6 +84,9 @@ int dispatch(int argc, char** argv) {
                 [&] { return explain(request, as_json); });
   command->add_flag("--json", as_json, "Write JSON");
   add_module_options(*command, request);
+  CLI::App* tuner = add(&app, "tune", "Time variants of a program's nests, and keep the fastest",
+                        [&] { return tuning.run(); });
+  tuning.add_to(*tuner);
   add(&app, "status", "Show what the daemon is doing", status);
   add(&app, "stop", "Stop the daemon", stop);
   add(&app, "doctor", "Check the installation, the tools and the GPU", doctor);
@@ -103,6 +108,9 @@ int dispatch(int argc, char** argv) {
   }
   if (!chosen)
     return complain("run must be the first word; see perch --help", bad_usage);
+  if (tuner->parsed())
+    if (const Result<> usable = tuning.finish(tuner->remaining()); !usable)
+      return complain(usable.error() + "; see perch tune --help", bad_usage);
   Result<> outcome = chosen();
   if ((std::fflush(stdout) != 0 || std::ferror(stdout)) && outcome)
     outcome = system_failure("cannot write to standard output");

@@ -16,6 +16,7 @@ add_library(perch_client_core STATIC
   route/break_even.cpp route/dispatch.cpp route/experience.cpp route/machine.cpp route/measure.cpp
   route/measure_cpu.cpp route/measure_gpu.cpp route/model.cpp route/rates_file.cpp route/stopwatch.cpp
   runtime/cpu_call.cpp runtime/gpu_call.cpp runtime/shadow.cpp runtime/small_calls.cpp
+  tuning/device_name.cpp tuning/family.cpp tuning/hot.cpp tuning/renewal.cpp
   runtime/copy.cpp runtime/guard.cpp runtime/layout.cpp runtime/offload.cpp
   runtime/region.cpp runtime/shape.cpp runtime/table.cpp runtime/verify.cpp)
 target_link_libraries(perch_client_core
@@ -29,7 +30,7 @@ endif()
 
 add_library(perch_client SHARED
   api/client.cpp api/error.cpp api/json.cpp api/memory.cpp api/module.cpp api/perch.cpp api/report.cpp
-  api/report_routes.cpp api/settings.cpp)
+  api/report_routes.cpp api/report_tuning.cpp api/settings.cpp)
 target_include_directories(perch_client PUBLIC include)
 target_compile_definitions(perch_client PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_client PRIVATE perch_client_core)

@@ -8,7 +8,8 @@
 //   if (operations < fewest_operations && too_small(region)) goto original;
 //   if (!enter(region)) goto original;
 //   if (!guard) { decline(region, why); goto original; }
-//   if ((outcome = route(region, &offer)) == Outcome::launch) {
+//   if ((variant = pick(region, sizes))) outcome = variant(arguments);
+//   else if ((outcome = route(region, &offer)) == Outcome::launch) {
 //     for (each launch) if (!launch(offer.call, kernel, extents, arguments)) break;
 //     outcome = finish(offer.call);
 //   }
@@ -155,7 +156,7 @@ struct Runtime {
 
   /// The variant that is to take this call, or null. It has the region's arguments and result, and starts
   /// again from the top. `extents` are those of the loops around the nest's deepest statement, outermost
-  /// first. Only a default region asks, and only for a call that is large enough.
+  /// first. It comes after the guard, and a variant's own answer is always null.
   void* (*pick)(Region*, const std::int64_t* extents, std::uint64_t loops, const std::int64_t* parameters,
                 std::uint64_t parameter_count);
 };

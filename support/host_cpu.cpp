@@ -1,5 +1,6 @@
 #include "support/host_cpu.h"
 
+#include <cpuid.h>
 #include <unistd.h>
 
 #include <array>
@@ -51,6 +52,15 @@ bool host_supports(const std::string& level) {
     if (level == levels[i])
       return true;
   return false;
+}
+
+std::string host_cpu_model() {
+  std::array<unsigned, 13> words{}; // The last ends the string.
+  for (std::size_t i = 0; i < 12; i += 4)
+    __get_cpuid(0x80000002 + i / 4, &words[i], &words[i + 1], &words[i + 2], &words[i + 3]);
+  std::string model = reinterpret_cast<const char*>(words.data());
+  model.erase(0, model.find_first_not_of(' ')).erase(model.find_last_not_of(' ') + 1);
+  return model.empty() ? "unnamed" : model;
 }
 
 std::string host_cache_class() {

@@ -56,6 +56,7 @@ Resolution bind(Module& module, Fetched fetched, Clock::time_point start) {
   if (instance) {
     resolution.status = PERCH_OK;
     resolution.instance = std::move(*instance);
+    resolution.instance->origin = {{module.settings, &module.settings->daemon}, std::move(fetched.key)};
   } else {
     resolution.error = std::move(instance.error());
   }

@@ -2,6 +2,7 @@
 
 #include "client/api/json.h"
 #include "client/api/report_routes.h"
+#include "client/api/report_tuning.h"
 
 namespace perch {
 namespace {
@@ -33,6 +34,8 @@ void describe_module(JsonWriter& json, const Snapshot& snapshot) {
     return;
   if (resolution->instance) {
     json.text("source", resolution->source);
+    if (const std::string& key = resolution->instance->origin.key; !key.empty())
+      json.text("key", key);
   } else {
     const char* const reason = resolution->status == PERCH_REJECTED ? "rejected" : "failed";
     json.text("reason", module.settings->disabled ? "disabled" : reason);
@@ -93,6 +96,7 @@ void describe_region(JsonWriter& json, const Module& module, const abi::Region& 
   json.text("module", module.name);
   json.text("file", region.info.location.file);
   json.number("line", region.info.location.line);
+  describe_tuning(json, *module.resolution.instance, region);
   describe_routes(json, region, history.tally.runs);
   describe_launches(json, region.info, history.tally);
   const cuda::Program& program = region.program;
@@ -133,9 +137,9 @@ std::string report_on(std::span<const std::shared_ptr<Module>> modules) {
     json.array("regions", [&] {
       for (const Snapshot& snapshot : snapshots)
         if (snapshot.resolution && snapshot.resolution->instance)
-          for (const abi::Region& region : snapshot.resolution->instance->regions)
-            if (!region.info.kernels.empty() || region.policy.device != DeviceChoice::cuda)
-              json.object({}, [&] { describe_region(json, snapshot.module, region); });
+          for (const abi::Region* region : regions_to_report(*snapshot.resolution->instance))
+            if (!region->info.kernels.empty() || region->policy.device != DeviceChoice::cuda)
+              json.object({}, [&] { describe_region(json, snapshot.module, *region); });
     });
   });
   return std::move(json).finish();

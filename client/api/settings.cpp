@@ -52,6 +52,12 @@ Result<> set_device(Settings& settings, const std::string& value) {
                               {{"auto", automatic}, {"cuda", cuda}, {"cpu", cpu}, {"opencl", opencl}});
 }
 
+Result<> set_specialise(Settings& settings, const std::string& value) {
+  using enum Specialise;
+  return choose<Specialise>(settings.policy.specialise, value,
+                            {{"auto", automatic}, {"off", off}, {"eager", eager}});
+}
+
 Result<> set_log(Settings& settings, const std::string& value) {
   using enum LogLevel;
   return choose<LogLevel>(settings.policy.log.threshold, value,
@@ -117,6 +123,10 @@ constexpr Option known_options[] = {
      [](Settings& s, Text v) { return set_size(s.policy.memory.pinned, v); }},
     {"time-kernels", "PERCH_TIME_KERNELS",
      [](Settings& s, Text v) { return set_switch(s.policy.time_kernels, v); }},
+    {"time-calls", "PERCH_TIME_CALLS",
+     [](Settings& s, Text v) { return set_switch(s.policy.time_calls, v); }},
+    {"tuning", "PERCH_TUNING", [](Settings& s, Text v) { return set_switch(s.policy.tuning, v); }},
+    {"specialise", "PERCH_SPECIALISE", set_specialise},
     {"threads", "PERCH_THREADS", [](Settings& s, Text v) { return set_count(s.policy.threads, v); }},
     {"scratch-memory", "PERCH_SCRATCH_MEMORY",
      [](Settings& s, Text v) { return set_size(s.policy.scratch_limit, v); }},

@@ -75,7 +75,7 @@ Fetched fetch(const DaemonAddress& daemon, const CompileRequest& request, const 
   // An artifact from a cache that one client trusts is not for a client of another.
   const std::string name = key + daemon.cache_directory + '\0' + daemon.server;
   if (auto artifact = recall(name))
-    return {.status = CompileStatus::cached, .artifact = std::move(artifact), .source = "memo"};
+    return {.status = CompileStatus::cached, .artifact = std::move(artifact), .source = "memo", .key = key};
 
   // Whatever is wrong with the cache is a miss: the daemon replaces a damaged entry.
   if (const auto stored = read_cache(daemon.cache_directory, key); !stored) {
@@ -83,7 +83,8 @@ Fetched fetch(const DaemonAddress& daemon, const CompileRequest& request, const 
   } else if (*stored) {
     auto artifact = decode_and_remember(name, **stored);
     if (artifact)
-      return {.status = CompileStatus::cached, .artifact = std::move(*artifact), .source = "cache"};
+      return {
+          .status = CompileStatus::cached, .artifact = std::move(*artifact), .source = "cache", .key = key};
     log.write(LogLevel::warn, artifact.error());
   }
 
@@ -97,7 +98,7 @@ Fetched fetch(const DaemonAddress& daemon, const CompileRequest& request, const 
   auto artifact = decode_and_remember(name, reply->artifact);
   if (!artifact)
     return {.error = artifact.error()};
-  return {reply->status, std::move(*artifact), {}, "daemon", reply->compile_microseconds};
+  return {reply->status, std::move(*artifact), {}, "daemon", reply->compile_microseconds, key};
 }
 
 } // namespace perch

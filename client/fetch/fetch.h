@@ -30,6 +30,7 @@ struct Fetched {
   std::string error;                        // Set otherwise.
   const char* source = "";                  // "memo", "cache", "daemon" or "bytes".
   std::uint64_t compile_microseconds = 0;   // Known only if the daemon answered.
+  std::string key;                          // Empty for bytes.
 };
 
 /// Blocks until there is an answer. Drops `undelivered` once the process may exit without losing the request.

@@ -83,6 +83,10 @@ Result<InstancePointer> instantiate(std::shared_ptr<const Artifact> shared, cons
     header.regions[i] = &instance->regions.emplace_back(artifact, artifact.regions[i], instance->policy);
   std::ranges::copy(*imports, header.imports);
   instance->functions = header.functions;
+  instance->imports = header.imports;
+  if (std::ranges::any_of(artifact.regions, &RegionInfo::is_variant))
+    instance->variants = header.variants;
+  found_families(*instance);
   return instance;
 }
 

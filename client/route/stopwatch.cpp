@@ -3,6 +3,7 @@
 #include "client/guest/shield.h"
 #include "client/route/measure.h"
 #include "client/runtime/region.h"
+#include "client/tuning/family.h"
 
 namespace perch {
 
@@ -20,6 +21,8 @@ void stop(abi::Region& region, const Stopwatch& watch, double setup) noexcept {
     region.experience.learn(watch.operations, watch.route, watch.predicted, seconds);
     if (watch.predicted > 0)
       measure_after(region, watch.route, seconds);
+    if (watch.route == Route::serial || watch.route == Route::threaded)
+      note_run(region, TunedRoute::cpu, seconds);
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include "client/guest/shield.h"
 #include "client/runtime/residency.h"
+#include "client/tuning/family.h"
 
 namespace perch {
 namespace {
@@ -70,6 +71,8 @@ Outcome finish(Call* pointer) noexcept {
   else if (!step(*call, keep_results))
     return Outcome::failed;
   const CallTimes times = call->offload->times();
+  if (times.kernels)
+    note_run(call->region, TunedRoute::gpu, *times.kernels);
   call->offload.reset();
   stop(call->region, call->watch, times.setup);
   if (!verifies)

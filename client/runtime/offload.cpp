@@ -73,7 +73,7 @@ Attempt<> Offload::plan() {
   // memory must know that it can read all else before it starts.
   const bool large = crossing > chunk_bytes(session_.limits());
   const bool several_kernels = std::ranges::count(info.kernels, 0U, &KernelInfo::variant) > 1;
-  const bool timed = options_.timed || region_.policy.time_kernels;
+  const bool timed = options_.timed || region_.policy.time_kernels || region_.policy.time_calls;
   overlaps_ = large && several_kernels && !timed && !residence_.any();
   clocked_ = large || timed;
   if (options_.timed)

@@ -13,6 +13,9 @@
 namespace perch {
 
 enum class DeviceChoice { automatic, cuda, cpu, opencl };
+enum class Specialise { automatic, off, eager };
+
+struct Family;
 
 /// How a client's calls are routed.
 struct Policy {
@@ -21,6 +24,9 @@ struct Policy {
   bool wait_for_device = false;
   bool verify = false;
   bool time_kernels = false;
+  bool time_calls = false;
+  bool tuning = true; // Variants may take calls.
+  Specialise specialise = Specialise::automatic;
   std::string cuda_library = "libcuda.so.1";
   cuda::MemoryLimits memory;
   Log log;
@@ -80,6 +86,7 @@ struct abi::Region {
   const Policy& policy;
   cuda::Program program;
   Machine& machine;
+  Family* family = nullptr; // Null for a variant.
 
   // Not under the lock, because a call that stays on the CPU must cost next to nothing.
   SmallCalls small_calls; // More fallbacks for being too small.

@@ -4,6 +4,7 @@
 #include "client/route/dispatch.h"
 #include "client/runtime/gpu_call.h"
 #include "client/runtime/residency.h"
+#include "client/tuning/family.h"
 
 namespace perch {
 namespace {
@@ -79,6 +80,7 @@ constinit const abi::Runtime runtime_table{.enter = enter,
                                            .keeping = &kept_count,
                                            .touch = touch,
                                            .too_small = too_small,
-                                           .route = route};
+                                           .route = route,
+                                           .pick = pick};
 
 } // namespace perch

@@ -105,7 +105,12 @@ add_library(perch_compiler STATIC
   package/package.cpp
   remarks.cpp
   routes.cpp
-  schedule/schedule.cpp)
+  schedule/schedule.cpp
+  vary/hash.cpp
+  vary/pick.cpp
+  vary/plan.cpp
+  vary/specialise.cpp
+  vary/variants.cpp)
 target_link_libraries(perch_compiler PUBLIC perch_read perch_proto fmt::fmt)
 target_precompile_headers(perch_compiler PRIVATE
   <fmt/format.h> <isl/isl-noexceptions.h> <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>

@@ -11,6 +11,8 @@
 #include "daemon/compiler/package/package.h"
 #include "daemon/compiler/read/read.h"
 #include "daemon/compiler/routes.h"
+#include "daemon/compiler/vary/hash.h"
+#include "daemon/compiler/vary/variants.h"
 #include "support/text.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -22,6 +24,7 @@ namespace perch::compiler {
 namespace {
 
 constexpr std::chrono::seconds nest_time{60};
+constexpr std::chrono::seconds variant_time{30}; // Less, so that the later nests get their default code.
 
 Result<> check_request(const llvm::Module& module, const CompileOptions& options) {
   if (!llvm::is_contained({"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}, options.cpu_level))
@@ -48,7 +51,8 @@ bool may_take_parts(const Verdict& verdict) {
 
 class Compiler {
 public:
-  Compiler(const Target& target, std::string_view dump) : target_(target), dump_(dump), back_end_(target) {}
+  Compiler(const Target& target, std::span<const Tuning> tunings, std::string_view dump)
+      : target_(target), tunings_(tunings), dump_(dump), back_end_(target) {}
 
   Artifact run(llvm::Module& module) {
     show("read", [&] { return text(module); });
@@ -94,6 +98,7 @@ private:
       show("detect",
            [&] { return function.getName().str() + ": " + candidate->region->getNameStr() + "\n"; });
       Progress progress = loops.lookup(candidate->loops.front()->getHeader());
+      const unsigned index = artifact_.regions.size();
       std::optional<Routed> tried;
       while (!tried)
         tried = try_nest(function, detector, *candidate, progress.wanted);
@@ -103,7 +108,7 @@ private:
       if (routed.gpu.taken && progress.enclosing)
         artifact_.regions[*progress.enclosing].cpu.gpu_parts = true;
       if (routed.function)
-        progress.enclosing = artifact_.regions.size() - 1;
+        progress.enclosing = index;
 
       progress.wanted = {may_take_parts(routed.gpu), may_take_parts(routed.cpu)};
       for (const llvm::Loop* loop : candidate->loops)
@@ -117,8 +122,8 @@ private:
   }
 
   /// A module with many hard nests keeps those that were done in time, where perchd's limit would lose all.
-  void check_time() const {
-    if (std::chrono::steady_clock::now() - start_ > nest_time)
+  void check_time(std::chrono::seconds limit) const {
+    if (std::chrono::steady_clock::now() - start_ > limit)
       throw Decline("time", "the module's earlier nests used up the time for compiling",
                     "submit the function in a smaller module, or name it as an entry point")
           .finally();
@@ -128,20 +133,28 @@ private:
   std::optional<Routed> try_nest(const llvm::Function& function, Detector& detector,
                                  const Candidate& candidate, Wanted wanted) {
     Routed routed;
+    const auto lift_within = [&](std::chrono::seconds limit) {
+      check_time(limit);
+      return lift(candidate, detector.model(candidate));
+    };
     try {
-      check_time();
-      Lifted lifted = lift(candidate, detector.model(candidate));
+      Lifted lifted = lift_within(nest_time);
       auto& [nest, site] = lifted;
       show("lift", [&] { return describe(nest) + text(*nest.code) + text(*site.code); });
       nest.choices = chooser_.choose(function, site);
-      routed = compile_routes(
-          lifted, wanted, artifact_.regions.size(),
-          {target_, back_end_, chooser_, [&](auto stage, auto result) { show(stage, result); }});
+      auto hashes = std::pair(nest_hash(nest), site_hash(nest, site));
+      const auto show_stage = [&](auto stage, auto result) { show(stage, result); };
+      const RouteTools tools{target_, back_end_, chooser_, show_stage};
+      const unsigned index = artifact_.regions.size();
+      routed = compile_routes(lifted, wanted, index, tools);
       if (blames_advice(routed))
         return std::nullopt;
       if (routed.function) {
+        std::tie(routed.info.nest, routed.info.site) = std::move(hashes);
+        std::vector<RegionInfo> variants = compile_variants(
+            lifted, routed.info, index, tunings_, [&] { return lift_within(variant_time); }, tools);
         splice(site, *routed.function);
-        record(function, site, routed);
+        record(function, site, routed, std::move(variants));
       }
     } catch (const Decline& why) {
       if (chooser_.should_retry(why))
@@ -176,7 +189,8 @@ private:
         remarks_.declined(*tag, function, route, *verdict.declined);
   }
 
-  void record(const llvm::Function& function, const Site& site, Routed& routed) {
+  void record(const llvm::Function& function, const Site& site, Routed& routed,
+              std::vector<RegionInfo> variants) {
     RegionInfo& region = artifact_.regions.emplace_back(std::move(routed.info));
     auto note = [&](Route route, const std::optional<Description>& description) {
       if (!description)
@@ -192,6 +206,9 @@ private:
     std::optional<LoopTag> principal = site.loops[first.principal_loop];
     region.function = principal ? remarks_[*principal].function : function.getName().str();
     region.location = principal ? remarks_[*principal].location : SourceLocation{};
+    for (RegionInfo& variant : variants)
+      std::tie(variant.function, variant.location) = std::tie(region.function, region.location);
+    std::ranges::move(variants, std::back_inserter(artifact_.regions));
   }
 
   void show(std::string_view stage, llvm::function_ref<std::string()> result) {
@@ -204,6 +221,7 @@ private:
   }
 
   const Target& target_;
+  std::span<const Tuning> tunings_;
   std::string_view dump_;
   PtxBackEnd back_end_;
   Remarks remarks_;
@@ -215,13 +233,16 @@ private:
 
 } // namespace
 
-Result<Artifact> compile(std::string_view bytes, const Target& target, std::string_view dump) {
+Result<Artifact> compile(std::string_view bytes, const Target& target, std::span<const Tuning> tunings,
+                         std::string_view dump) {
   llvm::LLVMContext context;
   auto module = read_module(bytes, context);
   if (!module)
     return failure(module.error());
   try {
-    return check_request(**module, target.options).map([&] { return Compiler(target, dump).run(**module); });
+    return check_request(**module, target.options).map([&] {
+      return Compiler(target, tunings, dump).run(**module);
+    });
   } catch (const Rejection& why) {
     return failure(why.what());
   }

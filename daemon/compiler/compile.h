@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/target.h"
 #include "proto/artifact.h"
+#include "proto/tuning.h"
 
 #include <array>
 
@@ -15,6 +16,7 @@ inline constexpr std::string_view dump_times = "times";
 
 /// A failure means that the request is at fault. A fault of Perch's or the machine's is an exception.
 /// The result of the stage named by `dump` goes to standard error.
-Result<Artifact> compile(std::string_view module, const Target& target, std::string_view dump = {});
+Result<Artifact> compile(std::string_view module, const Target& target, std::span<const Tuning> tunings,
+                         std::string_view dump = {});
 
 } // namespace perch::compiler

@@ -17,7 +17,8 @@
 namespace perch::compiler {
 namespace {
 
-CompileReply answer(const CompileRequest& request, Tools tools, std::string_view dump) {
+CompileReply answer(const CompileRequest& request, Tools tools, std::span<const Tuning> tunings,
+                    std::string_view dump) {
   if (const std::string& choice = request.options.libdevice; !choice.empty()) {
     tools.libdevice = find_libdevice(choice);
     if (tools.libdevice.empty() && choice != "none")
@@ -25,7 +26,7 @@ CompileReply answer(const CompileRequest& request, Tools tools, std::string_view
   }
   auto start = std::chrono::steady_clock::now();
   try {
-    Result<Artifact> artifact = compile(request.module, {request.options, tools}, dump);
+    Result<Artifact> artifact = compile(request.module, {request.options, tools}, tunings, dump);
     if (!artifact)
       return {.status = CompileStatus::rejected, .error = artifact.error()};
     auto elapsed =
@@ -44,14 +45,17 @@ Result<> serve(const Tools& tools) {
   int replies = ::dup(STDOUT_FILENO);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   return read_frame(STDIN_FILENO).and_then(decode_request).and_then([&](const CompileRequest& request) {
-    return write_frame(replies, encode(answer(request, tools, {})));
+    // A daemon of the first release sends no second frame.
+    const TuningChange known =
+        read_frame(STDIN_FILENO).and_then(decode_tuning_change).value_or(TuningChange());
+    return write_frame(replies, encode(answer(request, tools, known.store, {})));
   });
 }
 
 Result<> compile_file(const std::string& path, const CompileOptions& options, const Tools& tools,
                       const std::string& dump, const std::string& output) {
   return read_file(path).and_then([&](std::string module) -> Result<> {
-    CompileReply reply = answer({std::move(module), options}, tools, dump);
+    CompileReply reply = answer({std::move(module), options}, tools, {}, dump);
     if (reply.status != CompileStatus::compiled)
       return failure(reply.error);
     return output.empty() ? Result<>() : write_file(output, reply.artifact);

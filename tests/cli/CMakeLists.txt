@@ -1,5 +1,5 @@
-add_executable(cli_test cli_test.cpp)
+add_executable(cli_test cli_test.cpp search_test.cpp)
 target_compile_definitions(cli_test PRIVATE PERCH_SIMULATOR="$<TARGET_FILE:perch_sim>")
-target_link_libraries(cli_test PRIVATE daemon_fixture)
+target_link_libraries(cli_test PRIVATE daemon_fixture perch_client_core perch_search)
 add_dependencies(cli_test perch_cli perch_sim)
 add_test(NAME cli COMMAND cli_test)

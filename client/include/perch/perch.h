@@ -86,6 +86,9 @@ PERCH_API const char* perch_version(void);
  *                                           64K, 256M or 2G. Default: a quarter of the device's.
  *   pinned-memory    PERCH_PINNED_MEMORY    The most that one call pins, and the most idle. Default: 256M.
  *   time-kernels     PERCH_TIME_KERNELS     Switch: report each region's best time without its copies.
+ *   time-calls       PERCH_TIME_CALLS       Switch: report each region's times by size class.
+ *   tuning           PERCH_TUNING           Switch, on by default: use tuned and specialised variants.
+ *   specialise       PERCH_SPECIALISE       auto, off or eager: compile hot nests for their sizes.
  *   threads          PERCH_THREADS          The most threads for one call on the CPU, the caller's included.
  *   scratch-memory   PERCH_SCRATCH_MEMORY   The most working memory for one call on the CPU. Default: 1G.
  *   report           PERCH_REPORT           A file for the JSON report; see perch_write_report.

@@ -60,7 +60,7 @@ Chooser::Chooser(const CompileOptions& options, const Remarks& remarks)
   matched_.resize(sets_.size());
 }
 
-Choices Chooser::choose(const Function& function, const Site& site, const Choices& tuned) {
+Choices Chooser::choose(const Function& function, const Site& site) {
   attempt_.function = &function;
   attempt_.title = title_of(function, site, remarks_);
   attempt_.user = {};
@@ -72,16 +72,14 @@ Choices Chooser::choose(const Function& function, const Site& site, const Choice
   if (const Result<> checked = check_choices(attempt_.user); !checked)
     throw Rejection(attempt_.title + ": " + checked.error());
 
-  Choices settled = merge(tuned, attempt_.user);
-  if (attempt_.without_tuned || !check_choices(settled))
-    settled = attempt_.user;
-  const Choices chosen = adviser_.advise(site, settled, attempt_.without_hints);
-  attempt_.tuned = settled != attempt_.user;
-  attempt_.hinted = chosen != settled;
+  const Choices chosen = adviser_.advise(site, attempt_.user, attempt_.without_hints);
+  attempt_.hinted = chosen != attempt_.user;
   return chosen;
 }
 
 void Chooser::analysed(Nest& nest, const Site& site, Dependences& dependences) {
+  if (attempt_.varying)
+    return;
   exchange_.visit(*attempt_.function, attempt_.title, nest, site, dependences);
   adviser_.confirm_parallel(nest, site, dependences);
 }
@@ -93,11 +91,15 @@ bool Chooser::should_retry(const Decline& why) {
     attempt_.without_hints = why.message;
     return true;
   }
-  if (attempt_.tuned)
-    return attempt_.without_tuned = true;
   if (attempt_.user != Choices{})
     throw Rejection(attempt_.title + ": " + why.message + (why.hint.empty() ? "" : "; " + why.hint));
   return false;
+}
+
+Result<Choices> Chooser::vary(const Nest& original, const Choices& tuned) {
+  attempt_.varying = true;
+  const Choices choices = merge(merge(original.choices, tuned), attempt_.user);
+  return check_choices(choices).map([&] { return choices; });
 }
 
 void Chooser::taken(bool gpu, bool cpu) {

@@ -17,7 +17,7 @@ public:
   void read_hints(llvm::Module& module) { adviser_.read(module); }
 
   /// For a nest that was just lifted from `function`.
-  Choices choose(const llvm::Function& function, const Site& site, const Choices& tuned = {});
+  Choices choose(const llvm::Function& function, const Site& site);
 
   /// Sets what has to be checked against the dependences: Nest::imported and Nest::parallel_hints.
   void analysed(Nest& nest, const Site& site, Dependences& dependences);
@@ -25,6 +25,9 @@ public:
   /// For each Decline. True means that advice was to blame: lift the same nest again, and `choose` will leave
   /// that advice out.
   bool should_retry(const Decline& why);
+
+  /// For a variant of the nest at hand, whose default code is done. `analysed` then does nothing.
+  Result<Choices> vary(const Nest& original, const Choices& tuned);
 
   /// One of these two ends each nest: it has code for one or both routes, or for neither.
   void taken(bool gpu, bool cpu);
@@ -39,9 +42,8 @@ private:
     const llvm::Function* function = nullptr;
     std::string title;
     Choices user;
-    bool tuned = false; // The tuner's choices added to the user's.
     bool hinted = false;
-    bool without_tuned = false;
+    bool varying = false;
     std::string without_hints; // Why, or empty.
   };
 

@@ -7,6 +7,7 @@
 #include "daemon/compiler/emit/samples.h"
 #include "daemon/compiler/emit/walker.h"
 #include "daemon/compiler/nest/passes.h"
+#include "daemon/compiler/vary/pick.h"
 
 using namespace llvm;
 
@@ -42,6 +43,7 @@ public:
     append_range(arguments, make_pointer_range(function->args()));
     builder_.CreateCall(site_.bind, arguments);
     guard();
+    emit_pick(nest_, expressions_, region_, inputs_);
 
     Value* offer = describe_offer();
     Value* outcome =

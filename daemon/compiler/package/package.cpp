@@ -58,11 +58,18 @@ void define_header(Module& module, ArrayRef<Function*> functions, const Artifact
     return new GlobalVariable(module, value->getType(), false, GlobalValue::InternalLinkage, value, name);
   };
   Constant* null = ConstantPointerNull::get(pointer);
-  Constant* fields =
-      ConstantStruct::getAnon({ConstantInt::get(Type::getInt64Ty(context), abi::version), null,
-                               table(std::vector(artifact.regions.size(), null), "perch.regions"),
-                               table(std::vector(artifact.imports.size(), null), "perch.imports"),
-                               table(to_vector_of<Constant*>(functions), "perch.functions")});
+  std::vector<Constant*> variants(artifact.regions.size(), null);
+  for (auto [index, region] : enumerate(artifact.regions))
+    if (region.is_variant()) {
+      Function* entry = module.getFunction(variant_name(index));
+      entry->setLinkage(GlobalValue::InternalLinkage);
+      variants[index] = entry;
+    }
+  Constant* fields = ConstantStruct::getAnon(
+      {ConstantInt::get(Type::getInt64Ty(context), abi::version), null,
+       table(std::vector(artifact.regions.size(), null), "perch.regions"),
+       table(std::vector(artifact.imports.size(), null), "perch.imports"),
+       table(to_vector_of<Constant*>(functions), "perch.functions"), table(variants, "perch.variants")});
   auto* header = new GlobalVariable(module, fields->getType(), false, GlobalValue::ExternalLinkage, fields,
                                     abi::header_symbol);
   header->setVisibility(GlobalValue::ProtectedVisibility);
@@ -75,6 +82,10 @@ void define_header(Module& module, ArrayRef<Function*> functions, const Artifact
 }
 
 } // namespace
+
+std::string variant_name(std::size_t region) {
+  return "perch.variant." + std::to_string(region);
+}
 
 void package(Module& module, ArrayRef<Function*> replaced, const Target& target, Artifact& artifact) {
   drop_directives(module);

@@ -8,6 +8,9 @@
 
 namespace perch::compiler {
 
+/// The function that abi::Header::variants is to point at.
+std::string variant_name(std::size_t region);
+
 /// Fills in the artifact's native code, functions and imports. The module is of no use afterwards.
 void package(llvm::Module& module, llvm::ArrayRef<llvm::Function*> replaced, const Target& target,
              Artifact& artifact);
