@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { size = 4, calls = 200000, rounds = 15, most_threads = 64 };
+enum { size = 4, calls = 20000, rounds = 25, most_threads = 64 };
 
 typedef struct {
   long length;
@@ -19,28 +19,34 @@ typedef struct {
   Vector from;
 } Data;
 
-__attribute__((noinline)) void vector(long n, double* a, const double* b) {
+void vector(long n, double* a, const double* b) {
   for (long i = 0; i < n; i++)
     a[i] += b[i];
 }
 
-__attribute__((noinline)) void product(int n, double c[n][n], double a[n][n]) {
+void product(int n, double c[n][n], double a[n][n]) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++)
       for (int k = 0; k < n; k++)
         c[i][j] += a[i][k] * a[k][j];
 }
 
-__attribute__((noinline)) void triangle(int n, double a[n][n], double b[n][n]) {
+void triangle(int n, double a[n][n], double b[n][n]) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j <= i; j++)
       a[i][j] += b[j][i];
 }
 
-__attribute__((noinline)) void descriptors(const Vector* to, const Vector* from) {
+void descriptors(const Vector* to, const Vector* from) {
   for (long i = 0; i < to->length; i++)
     to->values[i] += from->values[i];
 }
+
+// Perch would otherwise inline the nests into the loop that times them.
+static __typeof__(&vector) volatile call_vector = vector;
+static __typeof__(&product) volatile call_product = product;
+static __typeof__(&triangle) volatile call_triangle = triangle;
+static __typeof__(&descriptors) volatile call_descriptors = descriptors;
 
 static const char* const names[] = {"vector", "product", "triangle", "descriptors"};
 static int shape;
@@ -64,13 +70,13 @@ static void* time_calls(void* result) {
     for (int call = 0; call < calls; call++) {
       const int n = hidden_size;
       if (shape == 0)
-        vector(n, near->a, near->b);
+        call_vector(n, near->a, near->b);
       else if (shape == 1)
-        product(n, (void*)near->a, (void*)near->b);
+        call_product(n, (void*)near->a, (void*)near->b);
       else if (shape == 2)
-        triangle(n, (void*)near->a, (void*)near->b);
+        call_triangle(n, (void*)near->a, (void*)near->b);
       else
-        descriptors(&near->to, &far->from);
+        call_descriptors(&near->to, &far->from);
     }
     const double each = (now() - start) / calls;
     best = each < best ? each : best;

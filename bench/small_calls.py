@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
-"""Times calls on tiny arrays through Perch's function and through the original, in turn."""
+"""Times calls on tiny arrays through Perch and in a native build at -O3, in turn."""
 
 import argparse
 import statistics
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 from measure import BenchError, call
@@ -13,16 +12,18 @@ from suite import BENCH, CLANG, DEFAULT_BUILD, FORMS, Perch, private_perch
 ROUNDS = 5
 
 
-def time_once(perch: Perch, module: Path, threads: int, disabled: bool) -> dict[str, float]:
-    run = perch.run("--wait", module, str(threads), env={"PERCH_DISABLE": str(int(disabled))})
+def times_in(output: str) -> dict[str, float]:
+    return {name: float(nanoseconds) for name, nanoseconds, _ in map(str.split, output.splitlines())}
+
+
+def through_perch(perch: Perch, module: Path, threads: int) -> str:
+    run = perch.run("--wait", module, str(threads))
     if run.status != 0:
         raise BenchError(f"perch run failed: {run.stderr.strip()}")
-    times = {}
-    for name, nanoseconds, calls in map(str.split, run.stdout.decode().splitlines()):
-        if not disabled and run.fallbacks(name) != {"too small": int(calls)}:
-            raise BenchError(f"the report does not count the {calls} calls of {name} as too small")
-        times[name] = float(nanoseconds)
-    return times
+    for name, _, calls in map(str.split, run.stdout.decode().splitlines()):
+        if run.fallbacks(name) != {"too small": int(calls)}:
+            raise BenchError(f"{name} was called {calls} times, but the report has {run.fallbacks(name)}")
+    return run.stdout.decode()
 
 
 def main() -> int:
@@ -31,14 +32,16 @@ def main() -> int:
     with private_perch(parser.parse_args().build) as perch:
         module = perch.folder / "small_calls.bc"
         call(*CLANG, *FORMS["raw"], "-c", "-emit-llvm", BENCH / "small_calls.c", "-o", module)
+        native = perch.folder / "native"
+        call(*CLANG, "-O3", "-pthread", BENCH / "small_calls.c", "-o", native)
         print("| Nest | Threads | Original, ns | Perch, ns | More, ns |\n| --- | --- | --- | --- | --- |")
         for threads in (1, 2):
-            times: dict[str, dict[bool, list[float]]] = defaultdict(lambda: defaultdict(list))
-            for disabled in [True, False] * ROUNDS:
-                for name, time in time_once(perch, module, threads, disabled).items():
-                    times[name][disabled].append(time)
-            for name, both in times.items():
-                original, ours = statistics.median(both[True]), statistics.median(both[False])
+            rounds = [
+                (times_in(call(native, str(threads))), times_in(through_perch(perch, module, threads)))
+                for _ in range(ROUNDS)
+            ]
+            for name in rounds[0][0]:
+                original, ours = (statistics.median(pair[side][name] for pair in rounds) for side in (0, 1))
                 print(f"| {name} | {threads} | {original:.1f} | {ours:.1f} | {ours - original:.1f} |")
     return 0
 
