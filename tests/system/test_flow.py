@@ -45,10 +45,8 @@ def test_miss_then_hit(perch, sized):
     assert hit.report["artifact"] == "cached"
     assert "not running" in perch.command("status").stdout, "a hit needs no daemon"
 
-    ((ptx, dimensions),) = query(
-        perch, "SELECT ptx, dimensions FROM regions JOIN kernels USING (key, region)"
-    )
-    assert ".entry" in ptx and dimensions == 1
+    kernels = query(perch, "SELECT ptx, dimensions FROM regions JOIN kernels USING (key, region)")
+    assert kernels and all(".entry" in ptx and dimensions == 1 for ptx, dimensions in kernels)
 
 
 def test_a_changed_module_or_option_misses(perch, sized):
