@@ -13,6 +13,23 @@ namespace {
 
 constexpr unsigned page_bits = 12;
 
+/// Whether the code that leads straight into the region reads those bytes, as the test ahead of a rotated
+/// loop does its bound. Only a call could have unmapped them since.
+bool was_just_read(const polly::Scop& scop, const SCEV* address, Type* type) {
+  constexpr unsigned most_blocks = 8;
+  BasicBlock* block = scop.getEnteringBlock();
+  for (unsigned i = 0; block && i < most_blocks; ++i, block = block->getSinglePredecessor())
+    for (Instruction& instruction : reverse(*block)) {
+      if (isa<CallBase>(instruction) && instruction.mayWriteToMemory())
+        return false;
+      if (auto* load = dyn_cast<LoadInst>(&instruction);
+          load && load->isSimple() && load->getType() == type &&
+          scop.getSE()->getSCEV(load->getPointerOperand()) == address)
+        return true;
+    }
+  return false;
+}
+
 } // namespace
 
 bool is_plain_constant(const Value& value) {
@@ -107,6 +124,8 @@ bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
         return source && scop_.contains(source);
       }))
     return false;
+  if (was_just_read(scop_, address, load.getType()))
+    return true;
   return all_of(predecessors(site_.exit), [&](BasicBlock* last) {
     return !site_.blocks.contains(last) || scop_.getDT()->dominates(load.getParent(), last);
   });
