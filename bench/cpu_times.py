@@ -3,19 +3,22 @@
 
 import argparse
 import ctypes.util
+import hashlib
 import json
 import os
 import random
 import re
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
 import chart
 import suite
-from measure import BenchError, measure, print_table
+from measure import BenchError, call, measure, print_table
 from suite import Perch
 
 NATIVE = ["-O3", "-march=native"]
@@ -51,13 +54,24 @@ class Row:
         self.samples.pop(build, None)
 
 
-def prepare(perch: Perch, name: str, openblas: Path | None) -> dict[str, Command]:
+def build_with_clang(folder: Path, name: str, flags: list[str]) -> Path:
+    """Polly is slow to compile a matrix product, so a program is kept under a hash of all that made it."""
+    recipe = [suite.KERNELS[name], *flags]
+    inputs = call(*suite.CLANG, "-E", "-dD", *recipe) + call(*suite.CLANG, "--version") + " ".join(flags)
+    program = folder / f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
+    if not program.exists():
+        folder.mkdir(exist_ok=True)
+        suite.build_native(name, program.with_suffix(f".{os.getpid()}"), flags).rename(program)
+    return program
+
+
+def prepare(perch: Perch, openblas: Path | None, name: str) -> dict[str, Command]:
     module = suite.build_module(name, perch.folder / f"{name}.bc", ["-march=native"])
     commands: dict[str, Command] = {
         "Perch": [perch.program, "run", "--wait", "--report", perch.folder / "report.json", module]
     }
-    for index, (build, flags) in enumerate(CLANG_BUILDS.items()):
-        commands[build] = [suite.build_native(name, perch.folder / f"{name}.{index}", flags)]
+    for build, flags in CLANG_BUILDS.items():
+        commands[build] = [build_with_clang(perch.build / "clang-builds", name, flags)]
     if openblas and name in suite.rivals_from("openblas"):
         commands["OpenBLAS"] = [*commands[PLAIN], "--rival", openblas, f"openblas_{name}"]
     return commands
@@ -109,8 +123,10 @@ def time_all(options: argparse.Namespace, threads: int) -> list[Row]:
         size = "simulator" if options.small else "cpu"
         repeat = ["--calls", "2", "--milliseconds", "1" if options.small else "200"]
         contests = []
-        for name in options.kernels:
-            commands = prepare(perch, name, openblas)
+        print("Building", file=sys.stderr, flush=True)
+        with ThreadPoolExecutor(threads) as pool:
+            prepared = list(pool.map(partial(prepare, perch, openblas), options.kernels))
+        for name, commands in zip(options.kernels, prepared, strict=True):
             contests.append(
                 (Row(name), {build: [*words, size, *repeat] for build, words in commands.items()})
             )
