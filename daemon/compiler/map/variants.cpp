@@ -60,7 +60,8 @@ std::vector<Variant> tiled_variants(const Nest& nest, const Kernel& kernel) {
     // The smallest staged tile beats no tile by so much that idle threads hardly matter.
     bool last_resort = &shape == &shapes.back() && variant.shared_bytes() > 0;
     variant.fills_device = !last_resort;
-    variant.least_filled = last_resort ? 0.25 : 0.6;
+    // Without stages, an idle thread ends at once.
+    variant.least_filled = last_resort || variant.shared_bytes() == 0 ? 0.3 : 0.6;
     if (best_filled(nest, kernel, shape) >= variant.least_filled)
       variants.push_back(std::move(variant));
   }
