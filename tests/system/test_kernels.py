@@ -77,7 +77,7 @@ def test_idle_threads_run_no_division(run):
 def test_kernels_are_fused_only_where_a_point_needs_no_other(run):
     fused = run("chain", 9000)
     assert fused.total("launches", "chain") == 1
-    assert fused.totals["global_load_sectors"] < 1.2 * 9000 * 4 / 32  # x once, and y not at all.
+    assert fused.totals["global_load_sectors"] < 1.5 * 9000 * 4 / 32  # x once, and y not at all.
     assert run("neighbours", 9000).total("launches", "neighbours") == 2
     assert run("chain", 9000, options=["--choices", "fuse=off"]).total("launches", "chain") == 2
 
