@@ -56,7 +56,7 @@ class Row:
 
 def build_with_clang(folder: Path, name: str, flags: list[str]) -> Path:
     """Polly is slow to compile a matrix product, so a program is kept under a hash of all that made it."""
-    recipe = [suite.KERNELS[name], *flags]
+    recipe: Command = [suite.KERNELS[name], *flags]
     inputs = call(*suite.CLANG, "-E", "-dD", *recipe) + call(*suite.CLANG, "--version") + " ".join(flags)
     program = folder / f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
     if not program.exists():
