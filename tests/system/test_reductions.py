@@ -62,7 +62,7 @@ def test_a_reassociated_sum_runs_in_parallel_and_passes_verification(shared_perc
     run = shared_perch.run(*forced, env={"PERCH_REASSOCIATE": "1", "PERCH_THREADS": "2"})
     (region,) = run.regions()
     assert run.status == 0 and (region["verified"], region["mismatches"]) == (1, 0), run.stderr
-    assert (region if device == "cuda" else region["cpu"])["max_threads"] > 1
+    assert region["max_threads"] > 1 if device == "cuda" else region["cpu"]["threaded"] == 1, region
 
 
 @pytest.mark.parametrize("command", ["run", "explain"])

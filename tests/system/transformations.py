@@ -83,7 +83,7 @@ def transformations(plans: Sequence[str], regions: Sequence[Mapping[str, Any]]) 
     """`plans` and the report's `regions` are those of one function."""
     launched = {kernel["name"] for region in regions for kernel in region["kernels"] if kernel["launches"]}
     on_cpu = [region["cpu"] for region in regions if region["runs"]["cpu"]]
-    found = {THREADS} if any(cpu["max_threads"] > 1 for cpu in on_cpu) else set()
+    found = {THREADS} if any(cpu["threaded"] for cpu in on_cpu) else set()
     for plan in plans if launched or on_cpu else ():
         found |= matching(IN_ANALYSIS, plan) | ({PIVOT} if was_split(plan) else set())
         found |= matching(IN_CPU_CODE, plan) if on_cpu else set()
