@@ -13,6 +13,8 @@ add_system_test(cases 120 test_cases.py -k "not test_debug_ir and not test_optim
 add_system_test(cases_debug 100 test_cases.py::test_debug_ir)
 add_system_test(cases_optimised 100 test_cases.py::test_optimised_ir)
 add_system_test(random_nests 130 test_random_nests.py)
+add_system_test(cpu_cases 90 test_cpu.py::test_case)
+add_system_test(cpu 50 test_cpu.py -k "not test_case")
 add_system_test(benchmarks 80 test_benchmarks.py)
 foreach(group kernels tune variants reductions choices hints jscop compiler driver_faults transfers flow tools bad_input binaries)
   add_system_test(${group} 20 test_${group}.py)

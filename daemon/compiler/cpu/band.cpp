@@ -149,7 +149,7 @@ Node interchange(const Scope& scope, ArrayRef<Row> rows, unsigned inner) {
   auto in_order = [&](const Scope& own) { return loop(own, outer); };
   // The jammed row goes inside, where each pass over it should find its rows in the cache.
   if (jam.row && jam.row != &outer && jam.row->parallel && is_recurrence(scope, inner))
-    return tile(scope, {{jam.row, outer_tile}}, in_order);
+    return tile(scope, {{jam.row, outer_tile, false}}, in_order);
   return in_order(scope);
 }
 

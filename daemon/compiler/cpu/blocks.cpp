@@ -13,8 +13,12 @@ namespace {
 
 constexpr long product_block = 64;
 constexpr long solve_block = 32;
+constexpr long most_packed_values = 1 << 26;
 
 Node packed(const Scope& scope, ArrayRef<Row> rows, const Product& product) {
+  if (std::max(product.row_block, product.column_block) * product.depth_block > most_packed_values)
+    throw Decline("choice", "the tile makes the product's panels too large to hold",
+                  "choose a smaller cpu.tile");
   Node node = node_for(Node::Kind::product, scope);
   node.product = product;
   const Row& row = *row_along(rows, product.row);

@@ -7,7 +7,6 @@
 #include "daemon/compiler/cpu/statements.h"
 #include "daemon/compiler/nest/passes.h"
 
-#include <fmt/format.h>
 #include <llvm/Linker/Linker.h>
 
 using namespace llvm;
@@ -19,17 +18,6 @@ namespace {
 constexpr unsigned long model_quota = 2'000'000;
 constexpr unsigned long plan_quota = 4'000'000;
 constexpr unsigned long emit_quota = 5'000'000;
-constexpr unsigned most_unrolled_rows = 32;
-constexpr unsigned longest_tile = 1 << 16;
-
-void check_choices(const CpuChoices& choices) {
-  if (choices.unroll > most_unrolled_rows)
-    throw Decline("choice", fmt::format("a register tile cannot have {} rows", choices.unroll),
-                  fmt::format("choose cpu.unroll from 1 to {}", most_unrolled_rows));
-  if (unsigned longest = *std::ranges::max_element(choices.tile); longest > longest_tile)
-    throw Decline("choice", fmt::format("a tile for the CPU cannot be {} iterations long", longest),
-                  fmt::format("choose cpu.tile from 1 to {}", longest_tile));
-}
 
 bool is_fork(const Node& node) {
   return node.kind == Node::Kind::threads || node.kind == Node::Kind::wavefront;
@@ -120,7 +108,6 @@ Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, 
 
 CpuCode compile_for_cpu(const Nest& nest, const Dependences& dependences, const Site& site,
                         const CompileOptions& options, unsigned region) {
-  cpu::check_choices(nest.choices.cpu);
   cpu::Draft draft;
   try {
     draft = cpu::draft(nest, dependences, site, options, region, cpu::plan_nest);

@@ -47,7 +47,7 @@ std::string heading(const Node& node) {
                        : (node.vector ? "vectors along " : "loop along ") + form(0);
   case Node::Kind::threads:
     return fmt::format("threads along {}{}{}{}", form(0), node.dimensions.size() > 1 ? " and " + form(1) : "",
-                       node.dealing == Dealing::dynamic ? ", balanced" : "",
+                       node.uneven ? ", balanced" : "",
                        node.reductions.empty() ? "" : ", with partial results");
   case Node::Kind::wavefront:
     return fmt::format("wavefronts of {}x{} tiles along {} and {}", size(0), size(1), form(0), form(1));

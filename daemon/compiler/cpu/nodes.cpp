@@ -38,7 +38,8 @@ Node tile_from(const Scope& scope, ArrayRef<Tile> tiles, Inside inside) {
   if (tiles.empty())
     return inside(scope);
   const Row& row = *tiles.front().row;
-  long size = tile_size(scope, tiles.size() - 1, tiles.front().size);
+  long size =
+      tiles.front().yields ? tile_size(scope, tiles.size() - 1, tiles.front().size) : tiles.front().size;
   if (anchor(scope).trips[row.axis] <= static_cast<double>(size))
     return tile_from(scope, tiles.drop_front(), inside);
 
@@ -91,13 +92,11 @@ Node threads(const Scope& scope, ArrayRef<Tile> grains, Inside inside) {
   Node node = node_for(Node::Kind::threads, scope);
   Scope own = scope;
   own.threaded = true;
-  node.dealing = Dealing::fixed;
-  for (auto [row, grain] : grains) {
+  for (auto [row, grain, yields] : grains) {
     node.dimensions.push_back({*row, own.counters, grain, values_of(scope.parts, *row)});
     own = between(own, *row, counter(own, own.counters), counter(own, own.counters + 1));
     own.counters += 2;
-    if (!scope.model->imported.is_null() || is_uneven(scope, row->axis))
-      node.dealing = Dealing::dynamic;
+    node.uneven |= scope.model->imported.is_null() && is_uneven(scope, row->axis);
   }
   node.children.push_back(inside(own));
   return node;
@@ -109,8 +108,8 @@ Node share(const Scope& scope, const Row& row, Inside inside) {
   bool innermost = row.axis == best_inner(scope);
   Node node = threads(scope, {{&row, innermost ? line_values : jammed_rows}}, inside);
   // Short pieces of the innermost loop would defeat the prefetcher.
-  if (!innermost && node.dealing == Dealing::fixed)
-    node.dealing = Dealing::automatic;
+  if (innermost && !node.uneven && anchor(scope).free.size() > 1)
+    node.dealing = Dealing::fixed;
   return node;
 }
 
@@ -124,6 +123,7 @@ Node share_product(const Scope& scope, ArrayRef<Row> rows, const Product& produc
     return inside(scope);
   Node node = threads(scope, grains, inside);
   node.square = true;
+  node.dealing = Dealing::dynamic;
   return node;
 }
 

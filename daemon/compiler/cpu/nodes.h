@@ -23,6 +23,7 @@ Node loop(const Scope& scope, const Row& row, Inside inside = plan);
 struct Tile {
   const Row* row;
   long size;
+  bool yields = true; // To a size that the user chose.
 };
 
 /// A loop for each tile that is smaller than its row, outermost first. The user's sizes replace the last

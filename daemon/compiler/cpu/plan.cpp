@@ -178,9 +178,13 @@ Node plan_loose(const Scope& scope) {
 
   SmallVector<Tile> tiles;
   if (across == 1)
-    tiles.push_back({outer, product ? product_strip : strip_rows});
+    tiles.push_back({outer, product ? product_strip : strip_rows, !product});
   if (const Row* row = row_along(rows, inner))
-    tiles.push_back({row, product ? product_strip : has_private_array(scope) ? strip_rows : strip_columns});
+    tiles.push_back({row,
+                     product                    ? product_strip
+                     : has_private_array(scope) ? strip_rows
+                                                : strip_columns,
+                     !product});
   auto in_tiles = [&](const Scope& own) { return tile(own, tiles, distribute); };
   return product ? share_product(scope, rows, *product, in_tiles)
                  : share(scope, *tiles.front().row, in_tiles);

@@ -58,6 +58,7 @@ struct Node {
 
   bool vector = false;                  // A loop or jam is innermost and parallel.
   Dealing dealing = Dealing::automatic; // Of threads.
+  bool uneven = false;                  // Some of their iterations have more to do than others.
   bool square = false;                  // Threads get a few large pieces, as a product needs.
   isl::set full; // A jam's { [first, second] }, or a wavefront's { [diagonal, first] }.
   std::optional<Product> product;

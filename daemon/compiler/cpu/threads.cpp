@@ -114,7 +114,7 @@ SmallVector<Value*> piece_lengths(Frame& frame, const Node& node, ArrayRef<Value
     return sizes;
   }
   Value* pieces = threads;
-  if (node.dealing == Dealing::dynamic)
+  if (node.uneven)
     pieces = builder.CreateSelect(builder.CreateICmpSGT(threads, frame.word(1)),
                                   builder.CreateMul(threads, frame.word(uneven_pieces)), threads);
   Value* cuts = lengths.size() == 2 ? first_cuts(frame, pieces, lengths[0], lengths[1]) : pieces;
@@ -196,7 +196,7 @@ void emit_threads(Frame& frame, const Node& node) {
   }
   Fork fork{frame.word(1), is_worthwhile(frame, node),
             choices.dealing == Dealing::automatic ? node.dealing : choices.dealing,
-            square && node.dealing == Dealing::dynamic ? 1 : choices.chunk};
+            square ? 1 : choices.chunk};
   frame.known.extras.clear();
   Value* across = nullptr;
   for (auto [range, size] : zip_equal(ranges, piece_lengths(frame, node, lengths, square))) {

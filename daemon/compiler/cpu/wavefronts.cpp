@@ -18,7 +18,7 @@ Node wavefront(const Scope& scope, Tile first, Tile second, Inside inside) {
   Node node = node_for(Node::Kind::wavefront, scope);
   Scope own = scope;
   own.threaded = own.tiled = true;
-  for (auto [row, size] : {first, second}) {
+  for (auto [row, size, yields] : {first, second}) {
     node.dimensions.push_back({*row, own.counters, size});
     isl::pw_aff start = counter(own, own.counters++).scale(size);
     own = between(own, *row, start, start.add_constant(size - 1));
@@ -31,7 +31,7 @@ Node wavefront(const Scope& scope, Tile first, Tile second, Inside inside) {
     isl::set used = part.instances.remove_divs().apply(tiles).remove_divs();
     node.full = checked(node.full.is_null() ? used : node.full.unite(used)).coalesce();
   }
-  node.dealing = Dealing::dynamic;
+
   node.children.push_back(inside(own));
   return node;
 }
