@@ -8,7 +8,8 @@ namespace perch::compiler::cpu {
 namespace {
 
 constexpr double many_trips = 16;
-constexpr unsigned light_statement = 24; // Operations. Eight copies of it still fit the registers.
+constexpr unsigned light_statement =
+    24; // Operations. With more, loads and stores are not what takes the time.
 constexpr unsigned heavy_statement = 64; // It keeps the processor busy without copies.
 constexpr long outer_tile = 64;
 constexpr long transposed_tile = 64;
@@ -72,7 +73,7 @@ struct Jam {
 /// the elements that it updates.
 Jam choose_jam(const Scope& scope, ArrayRef<Row> rows, unsigned inner) {
   unsigned operations = 0;
-  unsigned scalars = 0;
+  unsigned writes = 0;
   for (const Part& part : scope.parts) {
     const Unit& unit = unit_of(scope, part);
     if (part.free.size() < anchor(scope).free.size())
@@ -80,7 +81,7 @@ Jam choose_jam(const Scope& scope, ArrayRef<Row> rows, unsigned inner) {
     if (unit.axes != unit.loops.size())
       return {};
     operations += unit.operations;
-    scalars += count_if(unit.used, [&](unsigned a) { return unit.accesses[a].writes; });
+    writes += count_if(unit.used, [&](unsigned a) { return unit.accesses[a].writes; });
   }
   bool waits = is_recurrence(scope, inner) && unit_of(scope, anchor(scope)).updates.empty();
   long chosen = scope.model->nest.choices.cpu.unroll;
@@ -96,7 +97,7 @@ Jam choose_jam(const Scope& scope, ArrayRef<Row> rows, unsigned inner) {
   }
   if (!best.row)
     return {};
-  best.copies = waits && operations <= light_statement && scalars <= 2 ? 8 : 4;
+  best.copies = waits && writes <= 2 ? 8 : 4;
   best.copies =
       chosen ? chosen : static_cast<long>(std::min<double>(best.copies, anchor(scope).trips[best.row->axis]));
   return best.copies > 1 ? best : Jam{};
@@ -139,6 +140,9 @@ Node interchange(const Scope& scope, ArrayRef<Row> rows, unsigned inner) {
   if (jam.row && anchor(scope).free.size() == 2) {
     const Row* straight = row_along(rows, inner);
     std::optional<Row> row = straight ? std::optional(*straight) : skewed_row(scope, inner, 1, *jam.row);
+    // Each copy then trails the one before it, and none waits for another within an iteration.
+    if (row && !row->parallel && !jam.row->parallel)
+      row = sum_of(*row, *jam.row);
     if (std::optional<Node> node = row ? jammed(scope, *jam.row, *row, jam.copies) : std::nullopt)
       return std::move(*node);
   }

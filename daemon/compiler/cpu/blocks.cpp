@@ -109,7 +109,7 @@ std::optional<Node> as_product(const Scope& scope, ArrayRef<Row> rows) {
 std::optional<Node> in_blocks(const Scope& scope, ArrayRef<Row> rows) {
   const Part& main = anchor(scope);
   std::optional<unsigned> chain = chain_axis(scope, main);
-  if (scope.blocked || !chain)
+  if (scope.block || !chain)
     return std::nullopt;
   // A product wants a block of depths. A solve that reads along its chain wants a block of whole chains.
   bool is_product = main.free.size() == 3 && product_shape(scope, main);
@@ -123,8 +123,7 @@ std::optional<Node> in_blocks(const Scope& scope, ArrayRef<Row> rows) {
 
   Scope block =
       tighten(between(scope, *row, counter(scope, scope.counters), counter(scope, scope.counters, size - 1)));
-  block.positions.push_back({block.counters++, size});
-  block.blocked = true;
+  block.block = {block.counters++, size};
   limit_trips(block, *row, size);
   for (bool last : {is_product, !is_product}) {
     Scope rest = block;
@@ -155,33 +154,25 @@ std::optional<Node> in_blocks(const Scope& scope, ArrayRef<Row> rows) {
   return std::nullopt;
 }
 
-// A row may be parallel but for the one place where it meets an outer loop, such as a pivot's row or block.
-std::optional<Node> in_pieces(const Scope& scope, ArrayRef<Row> rows) {
-  if (scope.positions.empty() || all_of(rows, [](const Row& row) { return row.uniform; }))
+// What a block leaves to its rest is a pivot's triangle, and panels beside it that are parallel.
+std::optional<Node> in_panels(const Scope& scope, ArrayRef<Row> rows) {
+  if (!scope.block || all_of(rows, [](const Row& row) { return row.uniform; }))
     return std::nullopt;
+  auto [number, size] = *scope.block;
   Scope exact = tighten(scope);
-  for (const Row& row : rows) {
-    if (row.uniform)
-      continue;
-    for (auto [number, size] : scope.positions)
-      for (long offset = size > 1 ? 0 : -1; offset <= 1; ++offset) {
-        auto at = [&](long step) { return counter(scope, number, offset + step); };
-        Scope after = tighten(between(exact, row, at(size), {}));
-        if (after.parts.empty() || anchor(after).free.size() < anchor(scope).free.size() ||
-            !is_parallel(after, row))
-          continue;
-        Scope before = tighten(between(exact, row, {}, at(size > 1 ? size - 1 : -1)));
-        if (before.parts.empty() && size > 1)
-          continue;
-        if (size > 1) {
-          if (tighten(between(before, row, {}, at(-2))).parts.empty())
-            limit_trips(before, row, size);
-          return sequence(scope, {plan(before), plan(after)});
-        }
-        if (is_parallel(before, row))
-          return sequence(scope, {plan(before), plan(tighten(fix(exact, row, at(0)))), plan(after)});
-      }
-  }
+  for (const Row& row : rows)
+    for (long end : {size, size + 1}) {
+      Scope panel = tighten(between(exact, row, counter(scope, number, end), {}));
+      if (row.uniform || panel.parts.empty() || anchor(panel).free.size() < anchor(scope).free.size() ||
+          !is_parallel(panel, row))
+        continue;
+      Scope pivot = tighten(between(exact, row, {}, counter(scope, number, end - 1)));
+      if (pivot.parts.empty())
+        continue;
+      if (tighten(between(pivot, row, {}, counter(scope, number, -2))).parts.empty())
+        limit_trips(pivot, row, size);
+      return sequence(scope, {plan(pivot), plan(panel)});
+    }
   return std::nullopt;
 }
 

@@ -10,6 +10,7 @@ namespace perch::compiler::cpu {
 namespace {
 
 constexpr long cache_line = 64;
+constexpr long short_tile = 64;
 constexpr long aliasing_bytes = 1024; // Rows a multiple of this apart compete for a few of a cache's sets.
 
 Value* times(Frame& frame, Value* a, Value* b) {
@@ -25,17 +26,37 @@ Value* plus(Frame& frame, Value* a, Value* b) {
   return frame.builder.CreateBinaryIntrinsic(Intrinsic::uadd_sat, a, b);
 }
 
+/// A long tile needs no more than the whole nest does, which may be far less.
+bool needs_box(long limit) {
+  return limit == 0 || limit > short_tile;
+}
+
+Value* extent_of(Frame& frame, const Local& local, unsigned d) {
+  if (!local.buffer || !needs_box(local.limits[d]))
+    return frame.word(local.limits[d]);
+  Value* whole = frame.known.boxes.at(local.array)[d].count;
+  return local.limits[d] ? frame.min(whole, frame.word(local.limits[d])) : whole;
+}
+
+Value* origin_of(Frame& frame, const Local& local, unsigned d) {
+  if (!local.buffer || !needs_box(local.limits[d]))
+    return frame.range(local.elements, d).first;
+  Value* whole = frame.known.boxes.at(local.array)[d].first;
+  return local.limits[d] ? frame.max(whole, frame.range(local.elements, d).first) : whole;
+}
+
 /// Sets the strides, and returns the size.
 Value* lay_out(Frame& frame, const Local& local, Place& place) {
   place.strides.assign(local.limits.size(), nullptr);
   Value* bytes = frame.word(frame.model.nest.arrays[local.array].element_size);
   for (unsigned d : local.layout) {
-    if (auto* row = dyn_cast<ConstantInt>(bytes);
-        row && local.buffer && row->getZExtValue() % aliasing_bytes == 0)
-      bytes = plus(frame, bytes, frame.word(cache_line));
+    if (local.buffer && d != local.layout.front()) {
+      Value* aliases =
+          frame.builder.CreateIsNull(frame.builder.CreateURem(bytes, frame.word(aliasing_bytes)));
+      bytes = plus(frame, bytes, frame.builder.CreateSelect(aliases, frame.word(cache_line), frame.word(0)));
+    }
     place.strides[d] = bytes;
-    bytes = times(frame, bytes,
-                  local.limits[d] ? frame.word(local.limits[d]) : frame.known.boxes.at(local.array)[d].count);
+    bytes = times(frame, bytes, extent_of(frame, local, d));
   }
   return bytes;
 }
@@ -46,7 +67,7 @@ Value* lay_out_buffers(Frame& frame, Value* scratch, Value* threads) {
   Value* total = frame.word(0);
   for (const Buffer& buffer : frame.output.buffers) {
     const std::optional<Local>& local = buffer.local;
-    if (local && is_contained(local->limits, 0) && !frame.known.boxes.contains(local->array))
+    if (local && any_of(local->limits, needs_box) && !frame.known.boxes.contains(local->array))
       frame.known.boxes[local->array] = frame.expressions.box(
           footprint(nest, local->array, [](const Access&) { return true; }).remove_divs().coalesce(),
           nest.context);
@@ -79,8 +100,7 @@ void bind_local(Frame& frame, const Local& local) {
   Value* bytes = lay_out(frame, local, place);
   place.origins.assign(local.limits.size(), nullptr);
   for (unsigned d : local.layout)
-    place.origins[d] =
-        local.limits[d] ? frame.range(local.elements, d).first : frame.known.boxes.at(local.array)[d].first;
+    place.origins[d] = origin_of(frame, local, d);
   if (local.buffer) {
     place.base = frame.buffer(*local.buffer);
   } else {

@@ -71,7 +71,7 @@ Node loop(const Scope& scope, const Row& row, Inside inside) {
   Node node = node_for(Node::Kind::loop, scope);
   node.dimensions = {{row, scope.counters, 1, values_of(scope.parts, row)}};
   Scope own = fix(scope, row, counter(scope, scope.counters));
-  own.positions.push_back({own.counters++});
+  ++own.counters;
   node.vector = row.parallel && anchor(own).free.empty();
   node.children.push_back(inside(own));
   return node;

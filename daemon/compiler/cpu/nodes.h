@@ -46,7 +46,7 @@ long tile_size(const Scope& scope, unsigned position, long size);
 
 std::optional<Node> as_product(const Scope& scope, llvm::ArrayRef<Row> rows);    // blocks.cpp
 std::optional<Node> in_blocks(const Scope& scope, llvm::ArrayRef<Row> rows);     // blocks.cpp
-std::optional<Node> in_pieces(const Scope& scope, llvm::ArrayRef<Row> rows);     // blocks.cpp
+std::optional<Node> in_panels(const Scope& scope, llvm::ArrayRef<Row> rows);     // blocks.cpp
 std::optional<Node> in_time_tiles(const Scope& scope, llvm::ArrayRef<Row> rows); // wavefronts.cpp
 std::optional<Node> in_wavefronts(const Scope& scope, llvm::ArrayRef<Row> rows); // wavefronts.cpp
 std::optional<Node> as_reduction(const Scope& scope);                            // band.cpp

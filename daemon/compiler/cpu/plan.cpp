@@ -12,7 +12,7 @@ namespace {
 constexpr unsigned most_fused_accesses = 24; // Each is a stream for the prefetcher, and may need a register.
 constexpr long strip_rows = 16;
 constexpr long strip_columns = 1024;
-constexpr long product_strip = 480;
+constexpr long product_rows = 516; // A multiple of the usual register tiles' rows.
 
 /// True if both touch an array that `wanted` picks, and both move through it.
 bool share_array(const Scope& scope, const Part& a, const Part& b, function_ref<bool(const Array&)> wanted) {
@@ -132,7 +132,7 @@ Node plan_tight(const Scope& scope) {
     node = in_blocks(scope, rows);
   if (none_of(rows, [](const Row& row) { return row.parallel; })) {
     if (!node)
-      node = in_pieces(scope, rows);
+      node = in_panels(scope, rows);
     if (!node)
       node = as_reduction(scope);
     if (!node)
@@ -178,13 +178,9 @@ Node plan_loose(const Scope& scope) {
 
   SmallVector<Tile> tiles;
   if (across == 1)
-    tiles.push_back({outer, product ? product_strip : strip_rows, !product});
+    tiles.push_back({outer, product ? product_rows : strip_rows, !product});
   if (const Row* row = row_along(rows, inner))
-    tiles.push_back({row,
-                     product                    ? product_strip
-                     : has_private_array(scope) ? strip_rows
-                                                : strip_columns,
-                     !product});
+    tiles.push_back({row, !product && has_private_array(scope) ? strip_rows : strip_columns, !product});
   auto in_tiles = [&](const Scope& own) { return tile(own, tiles, distribute); };
   return product ? share_product(scope, rows, *product, in_tiles)
                  : share(scope, *tiles.front().row, in_tiles);

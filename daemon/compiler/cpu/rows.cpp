@@ -187,6 +187,18 @@ std::optional<Row> skewed_row(const Scope& scope, unsigned axis, long sign, cons
   return std::nullopt;
 }
 
+Row sum_of(Row first, const Row& second) {
+  for (auto& [unit, form] : first.forms) {
+    const Form& other = second.forms.at(unit);
+    for (auto [factor, more] : zip_equal(form.factors, other.factors))
+      factor += more;
+    form.shift += other.shift;
+  }
+  first.parallel &= second.parallel;
+  first.uniform &= second.uniform;
+  return first;
+}
+
 const Row* row_along(ArrayRef<Row> rows, unsigned axis) {
   const Row* found = std::ranges::find(rows, axis, &Row::axis);
   return found == rows.end() ? nullptr : found;

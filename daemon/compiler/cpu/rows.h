@@ -12,6 +12,9 @@ std::vector<Row> legal_rows(const Scope& scope);
 /// The row `sign * axis + factor * base`, for the least factor that makes it legal and uniform.
 std::optional<Row> skewed_row(const Scope& scope, unsigned axis, long sign, const Row& base);
 
+/// Two legal rows add up to a legal one. It fixes the first's axes.
+Row sum_of(Row first, const Row& second);
+
 const Row* row_along(llvm::ArrayRef<Row> rows, unsigned axis);
 
 /// True if every part moves along the row.

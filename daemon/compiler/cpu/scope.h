@@ -42,8 +42,8 @@ struct Row {
   bool uniform = false;           // Every dependence is short.
 };
 
-/// A loop around the scope, which stands at counter, ..., counter + size - 1.
-struct Position {
+/// A factorisation's present block: the values from the counter on, `size` of them.
+struct Block {
   unsigned counter = 0;
   long size = 1;
 };
@@ -52,13 +52,12 @@ struct Scope {
   const Model* model = nullptr;
   std::vector<Part> parts; // In source order, and at most one for each unit.
   std::vector<Edge> edges;
-  std::vector<Position> positions;
   unsigned counters = 0; // The next that is unused.
 
   // What the loops around it have done already.
   bool threaded = false;
   bool tiled = false;
-  bool blocked = false;
+  std::optional<Block> block;
 };
 
 Scope whole_nest(const Model& model);

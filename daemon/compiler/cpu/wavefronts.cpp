@@ -63,7 +63,7 @@ std::optional<Node> in_time_tiles(const Scope& scope, ArrayRef<Row> rows) {
     return !scope.model->nest.arrays[unit.accesses[a].array].address || !unit.accesses[a].writes ||
            unit.strides[a][time.axis] == Stride::none;
   });
-  if (scope.tiled || scope.blocked || scope.threaded || main.free.size() < 2 || !time.uniform || !revisits ||
+  if (scope.tiled || scope.block || scope.threaded || main.free.size() < 2 || !time.uniform || !revisits ||
       !spans(scope, time) || main.trips[time.axis] < fewest_steps)
     return std::nullopt;
   SmallVector<unsigned, 4> space = main.free;
@@ -104,7 +104,7 @@ std::optional<Node> in_time_tiles(const Scope& scope, ArrayRef<Row> rows) {
 
 std::optional<Node> in_wavefronts(const Scope& scope, ArrayRef<Row> rows) {
   const Part& main = anchor(scope);
-  if (scope.tiled || scope.blocked || scope.threaded || main.free.size() < 2 || !spans(scope, rows.front()))
+  if (scope.tiled || scope.block || scope.threaded || main.free.size() < 2 || !spans(scope, rows.front()))
     return std::nullopt;
   std::optional<Row> second =
       rows.size() > 1 ? rows[1]

@@ -1,5 +1,5 @@
 // plan: wavefronts of \d+x\d+ tiles along x0 and x0 \+ x1
-// plan: jammed, in a loop along x1 \+ x2
+// plan: jammed, in a loop along 2\*x1 \+ x2
 #include "shapes.h"
 
 KERNEL void kernel(int steps, int n, double a[n][n]) {
