@@ -72,6 +72,7 @@ struct wire::Fields<CpuInfo> {
     field(3, x.exact);
     field(4, x.threads);
     field(5, x.gpu_parts);
+    field(6, x.speed_percent);
   }
 };
 

@@ -71,10 +71,11 @@ struct KernelInfo {
 /// A region's code for the CPU.
 struct CpuInfo {
   bool present = false;
-  bool threaded = false;     // It has loops to deal to threads.
-  bool exact = false;        // As RegionInfo::exact, which is about the kernels.
-  std::uint32_t threads = 0; // At most. 0 leaves it to the runtime.
-  bool gpu_parts = false;    // The region has no kernels, but its original holds regions that do.
+  bool threaded = false;           // It has loops to deal to threads.
+  bool exact = false;              // As RegionInfo::exact, which is about the kernels.
+  std::uint32_t threads = 0;       // At most. 0 leaves it to the runtime.
+  bool gpu_parts = false;          // The region has no kernels, but its original holds regions that do.
+  std::uint16_t speed_percent = 0; // How quick one thread is expected to be, where the original is 100.
   bool operator==(const CpuInfo&) const = default;
 };
 

@@ -44,7 +44,8 @@ BreakEven compare(const RegionInfo& region, const Point& point, const Rates& rat
                       .bytes_held = point[&Sample::bytes_held],
                       .bytes_to_device = point[&Sample::bytes_to_device],
                       .bytes_to_host = point[&Sample::bytes_to_host],
-                      .kernels = kernels};
+                      .kernels = kernels,
+                      .speed_percent = region.cpu.speed_percent};
   double cpu = predict_cpu(demand, rates, Route::original);
   if (region.cpu.present)
     cpu = std::min(cpu, predict_cpu(demand, rates, Route::serial));

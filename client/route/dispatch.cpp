@@ -31,6 +31,7 @@ bool may_use_cpu(const abi::Region& region) {
 
 Demand demand_of(const RegionInfo& region, const abi::Offer& offer, const Crossing& crossing) {
   Demand demand{offer.operations, offer.threaded, offer.forks};
+  demand.speed_percent = region.cpu.speed_percent;
   demand.kernels = {offer.work, region.kernels.size()};
   for (std::size_t i = 0; i < region.arrays.size(); ++i) {
     const ArrayView array = view_of(region, offer.arrays, i);

@@ -6,9 +6,6 @@
 namespace perch {
 namespace {
 
-// The compiler keeps CPU code only where it expects a gain. How much varies from nothing to twentyfold, and
-// the times that are observed tell.
-constexpr double cpu_code_gain = 1.5;
 constexpr double seconds_to_start_cpu_code = 0.3e-6;
 constexpr double seconds_to_wake_threads = 20e-6;
 constexpr double seconds_per_fork = 1e-6;
@@ -32,13 +29,14 @@ double predict_cpu(const Demand& demand, const Rates& rates, Route route, std::u
   const double memory = seconds(demand.bytes_touched, rates.cpu.bytes_per_second);
   if (route == Route::original)
     return fetch + compute + memory;
+  const double speed = std::max(demand.speed_percent, 100U) / 100.0;
   if (route == Route::serial)
-    return fetch + seconds_to_start_cpu_code + compute / cpu_code_gain + memory;
+    return fetch + seconds_to_start_cpu_code + compute / speed + memory;
   // Cores share the way to memory, so that part gains less from them.
   const double shared = demand.operations > 0 ? std::min(demand.threaded / demand.operations, 1.0) : 0;
   const auto spread = [&](double time, double ways) { return time * (1 - shared + shared / ways); };
   return fetch + seconds_to_wake_threads + demand.forks * seconds_per_fork +
-         spread(compute / cpu_code_gain, threads) + spread(memory, std::sqrt(threads));
+         spread(compute / speed, threads) + spread(memory, std::sqrt(threads));
 }
 
 GpuTime predict_gpu(const Demand& demand, const Rates& rates) {

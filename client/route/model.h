@@ -62,6 +62,7 @@ struct Demand {
   double bytes_to_host = 0;
   double bytes_to_cpu = 0; // What the device must give back before any code runs on the CPU.
   std::span<const abi::Work> kernels;
+  std::uint32_t speed_percent = 100; // As in CpuInfo.
 };
 
 /// Seconds, which add up.

@@ -16,7 +16,8 @@ Route best(abi::Work work, double bytes, std::uint32_t threads = 1, const Rates&
                       .bytes_held = bytes,
                       .bytes_to_device = bytes,
                       .bytes_to_host = bytes,
-                      .kernels = {&work, 1}};
+                      .kernels = {&work, 1},
+                      .speed_percent = 150};
   return quickest(
       {{predict_cpu(demand, rates, Route::original), predict_cpu(demand, rates, Route::serial),
         predict_cpu(demand, rates, Route::threaded, threads), predict_gpu(demand, rates).total()}});

@@ -94,7 +94,7 @@ def test_a_preference_overrules_the_model(shared_perch, routed, device, route):
 
 
 def test_the_simulator_is_dropped_once_it_has_been_timed(perch, routed):
-    region = region_of(perch, routed, "", "160", "6", env={"PERCH_THREADS": "1"})
+    region = region_of(perch, routed, "", "200", "6", env={"PERCH_THREADS": "1"})
     assert (region["runs"]["cuda"], region["runs"]["cpu"]) == (1, 5)
     assert region["times"]["cuda"]["best_ms"] > region["times"]["serial"]["best_ms"]
 
@@ -111,7 +111,7 @@ def test_measured_rates_serve_later_processes(perch, routed):
     rates = perch.cache / "rates"
     done = perch.folder / "done"
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(perch.run, "--wait", routed.module, "160", "1", "await", done)
+        first = pool.submit(perch.run, "--wait", routed.module, "200", "1", "await", done)
         while not first.done() and not all(
             part["measured"] for part in explanation(perch, routed)["rates"].values()
         ):
@@ -120,7 +120,7 @@ def test_measured_rates_serve_later_processes(perch, routed):
     assert first.result().runs("cuda") == 1 and not first.result().violations(), first.result().stderr
     assert explanation(perch, routed)["rates"]["gpu"]["name"] == "Perch simulated GPU"
     assert break_evens(perch, routed)["kernel"]["reason"] == "kernels"
-    run = perch.run("--wait", routed.module, "160")
+    run = perch.run("--wait", routed.module, "200")
     assert run.runs("cpu") == 1 and run.totals == {}
 
     rates.write_bytes(rates.read_bytes()[:-1])

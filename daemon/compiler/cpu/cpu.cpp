@@ -29,6 +29,14 @@ bool has_gain(const Node& node) {
          any_of(node.children, has_gain);
 }
 
+/// A round guess, for a first call's route. The part that gains most is mostly the deepest.
+std::uint16_t speed_percent(const Node& node) {
+  std::uint16_t speed = node.product ? 1600 : node.vector || node.kind == Node::Kind::jam ? 200 : 125;
+  for (const Node& child : node.children)
+    speed = std::max(speed, speed_percent(child));
+  return speed;
+}
+
 /// The counters of the loops around a fork, and its own diagonal.
 isl::set calls_of(const Model& model, const Node& fork, ArrayRef<const Node*> around) {
   const isl::set& domain = model.units[fork.anchor].domain;
@@ -85,6 +93,7 @@ Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, 
   code.run = emit_run(output, root, "perch.cpu." + Twine(region));
   code.scratch_bytes = emit_scratch_bytes(output, "perch.scratch." + Twine(region));
   code.exact = all_of(model.units, is_exact);
+  code.speed_percent = speed_percent(root);
   code.description = explain(model, site, root);
   code.threaded.resize(model.units.size());
   for_each_node(root, [&](const Node& node, ArrayRef<const Node*> around) {

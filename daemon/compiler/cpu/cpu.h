@@ -19,7 +19,8 @@ struct CpuCode {
   /// For each loop that is dealt to threads, the counters of the loops around it. The volume of the box
   /// around each set estimates its calls of Team::for_each. Empty if the code has no use for threads.
   std::vector<isl::set> forks;
-  bool exact = true; // As in RegionInfo.
+  bool exact = true;                 // As in RegionInfo.
+  std::uint16_t speed_percent = 100; // As in CpuInfo.
   Description description;
 };
 

@@ -258,7 +258,11 @@ Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, 
                       RegionInfo& info) {
   info.preference = nest.choices.device;
   if (routes.cpu)
-    info.cpu = {true, !routes.cpu->forks.empty(), routes.cpu->exact, nest.choices.cpu.threads};
+    info.cpu = {.present = true,
+                .threaded = !routes.cpu->forks.empty(),
+                .exact = routes.cpu->exact,
+                .threads = nest.choices.cpu.threads,
+                .speed_percent = routes.cpu->speed_percent};
   std::size_t before = site.code->size();
   try {
     RegionEmitter emitter(nest, site, routes, info);
