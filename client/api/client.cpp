@@ -1,6 +1,7 @@
 #include "client/api/client.h"
 
 #include "client/api/report.h"
+#include "client/cpu/exit_gate.h"
 #include "client/cuda/gate.h"
 #include "client/cuda/session.h"
 #include "client/guest/shield.h"
@@ -43,6 +44,7 @@ void at_exit() {
 Client* open_client(Settings settings) {
   watch_for_fork();
   cuda::watch_main_thread();
+  cpu::watch_main_thread();
   const auto client = std::make_shared<Client>(std::make_shared<const Settings>(std::move(settings)));
   auto lock = lock_state();
   const bool first = !open_clients;

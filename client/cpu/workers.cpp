@@ -1,8 +1,10 @@
 #include "client/cpu/workers.h"
 
+#include "client/cpu/exit_gate.h"
 #include "client/cpu/quota.h"
 #include "client/cpu/tbb.h"
 #include "client/guest/process.h"
+#include "client/guest/shield.h"
 #include "support/files.h"
 
 #include <dlfcn.h>
@@ -28,19 +30,32 @@ struct Workforce {
 
 constinit std::atomic<Workforce*> current = nullptr;
 
+bool summon_plain_thread(Crew& crew, std::uint32_t seat);
+bool summon_pioneer(Crew& crew, std::uint32_t seat);
+
 Workforce& workforce() {
   Workforce* known = current.load(std::memory_order_acquire);
   if (known && known->depth == fork_depth())
     return *known;
   auto fresh = std::make_unique<Workforce>();
   fresh->parents = known;
+  fresh->state = fresh->depth > 0 ? ready : idle;
+  fresh->crew.open(fresh->depth > 0 ? summon_plain_thread : summon_pioneer);
   const auto online = static_cast<std::uint32_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
   fresh->most = std::min({online, processor_quota().value_or(online), most_threads});
   return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 
+/// For when oneTBB cannot be used: after a fork, its workers are gone and its locks may be held.
+bool summon_plain_thread(Crew& crew, std::uint32_t seat) {
+  return start_thread("perch-cpu", [&crew, seat] { crew.serve(seat); });
+}
+
 bool summon_worker(Crew& crew, std::uint32_t seat) {
   const Workforce& all = *current;
+  const Activity::Ticket ticket = enter_thread_library();
+  if (!ticket)
+    return summon_plain_thread(crew, seat);
   if (seat >= all.most)
     return false;
   all.library->enqueue(
@@ -48,20 +63,21 @@ bool summon_worker(Crew& crew, std::uint32_t seat) {
   return true;
 }
 
-/// oneTBB cannot be used after a fork: its workers are gone, and its locks may be held.
-bool summon_in_child(Crew& crew, std::uint32_t seat) {
-  return start_thread("perch-cpu", [&crew, seat] { crew.serve(seat); });
-}
-
+/// Once exit has begun it does nothing, and `summon_worker` then needs no library.
 Result<> load(Workforce& all) {
-  const Activity::Ticket ticket = postpone_fork();
-  if (is_exiting())
-    return failure("the process is exiting");
+  const Activity::Ticket fork_ticket = postpone_fork();
+  const Activity::Ticket exit_ticket = enter_thread_library();
+  if (!exit_ticket)
+    return {};
   const std::string path = parent_path(program_folder()) + "/lib/" + thread_library_file;
+  close_thread_library_at_exit();
   void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  close_thread_library_at_exit();
   all.library = handle ? static_cast<const ThreadLibrary*>(dlsym(handle, thread_library_symbol)) : nullptr;
   if (!all.library)
     return failure(dlerror());
+  if (!enter_thread_library())
+    return {};
   block_host_signals();
   try {
     all.most = 1 + all.library->start(all.most - 1);
@@ -83,22 +99,35 @@ void finish_loading(Workforce& all) noexcept {
   store_and_wake(all.state, loaded ? ready : failed);
 }
 
-void start_loading(Workforce& all) {
-  if (all.depth > 0) {
-    all.crew.open(summon_in_child);
-    return store_and_wake(all.state, ready);
+bool claim_loading(Workforce& all) {
+  std::uint32_t expected = idle;
+  return all.state.compare_exchange_strong(expected, loading);
+}
+
+/// Loading takes a millisecond or two of a processor that the first call can use. So that call's helpers are
+/// plain threads, and the first of them to run out of work loads the library.
+bool summon_pioneer(Crew& crew, std::uint32_t seat) {
+  return start_thread("perch-cpu", [&crew, seat] {
+    crew.serve(seat);
+    if (Workforce& all = *current; claim_loading(all))
+      finish_loading(all);
+  });
+}
+
+void load_now(Workforce& all) {
+  if (claim_loading(all)) {
+    const auto start = [&] { return start_thread("perch-cpu", [&all] { finish_loading(all); }); };
+    if (!shielded(start, [] { return false; }))
+      store_and_wake(all.state, idle); // The next call tries again.
   }
-  bool started = false;
-  try {
-    started = start_thread("perch-cpu", [&all] { finish_loading(all); });
-  } catch (const std::bad_alloc&) {
-    started = false;
-  }
-  if (!started)
-    store_and_wake(all.state, idle); // The next call tries again.
+  wait_while(all.state, loading);
 }
 
 } // namespace
+
+void survey_processors() {
+  workforce();
+}
 
 std::uint32_t threads_allowed(const Habits& habits, std::initializer_list<std::uint32_t> limits) {
   const Workforce& all = workforce();
@@ -113,10 +142,10 @@ std::uint32_t threads_allowed(const Habits& habits, std::initializer_list<std::u
 
 Crew* find_crew(bool wait) {
   Workforce& all = workforce();
-  if (std::uint32_t state = all.state; state == idle && all.state.compare_exchange_strong(state, loading))
-    start_loading(all);
+  if (all.state == idle)
+    watch_main_thread();
   if (wait)
-    wait_while(all.state, loading);
+    load_now(all);
   return all.state == failed ? nullptr : &all.crew;
 }
 

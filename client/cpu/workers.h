@@ -7,13 +7,16 @@
 
 namespace perch::cpu {
 
+/// Reads the limits on this process ahead of time, which takes too long for a first call to bear.
+void survey_processors();
+
 /// How many threads a call with these habits may have now, itself included: no more than its processors, the
 /// control groups' quota, and each limit that is not 0. One if another call has the crew, or if there are
 /// none.
 std::uint32_t threads_allowed(const Habits& habits, std::initializer_list<std::uint32_t> limits);
 
-/// The first call loads the thread library on another thread. The crew is of use without waiting for that.
-/// Null if it has failed.
+/// Null if threads are known not to be had. The thread library is loaded on another thread, after the first
+/// call; only with `wait` is it loaded before.
 Crew* find_crew(bool wait);
 
 /// Why there are no threads. Empty unless that is known.

@@ -38,8 +38,11 @@ protected:
   }
 };
 
-TEST_F(Workers, JoinTheCallThatLoadsThem) {
-  EXPECT_TRUE(two_threads_come()) << why_no_threads();
+TEST_F(Workers, ComeBeforeAndAfterTheLibraryIsLoaded) {
+  EXPECT_TRUE(two_threads_come());
+  ASSERT_NE(find_crew(true), nullptr) << why_no_threads();
+  std::this_thread::sleep_for(std::chrono::milliseconds(5)); // For the first helper to leave.
+  EXPECT_TRUE(two_threads_come());
 }
 
 TEST_F(Workers, RunInTheCallersModeAndTakeOnlyFaults) {

@@ -135,6 +135,15 @@ def test_threads_suit_the_host(shared_perch, routed, how):
 
 
 @needs_two_processors
+def test_a_host_may_exit_while_the_thread_library_loads(shared_perch, routed):
+    for microseconds in range(0, 4000, 200):
+        run = shared_perch.run(
+            "--wait", "--device", "cpu", routed.module, "150", "1", "leave", str(microseconds)
+        )
+        assert (run.status, run.stderr, run.runs("cpu")) == (0, "", 1)
+
+
+@needs_two_processors
 @pytest.mark.parametrize("runtime", ["gomp", "omp"])
 def test_threads_suit_a_host_with_its_own_openmp(shared_perch, routed, runtime):
     library = ctypes.util.find_library(runtime) or pytest.skip(f"there is no lib{runtime}")

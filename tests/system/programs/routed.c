@@ -108,6 +108,10 @@ int main(int argc, char** argv) {
     factor = products[0];
   if (strcmp(how, "exit") == 0)
     atexit(multiply_and_print);
+  if (strcmp(how, "leave") == 0) {
+    multiply(products[0]);
+    return usleep(atoi(argv[4]));
+  }
   multiply_and_print();
   for (volatile int t = 1; t < callers; t++)
     PRINT(products[t], size * size);
