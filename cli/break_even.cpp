@@ -77,7 +77,7 @@ Outlook find_outlook() {
 std::string break_even_text(const Artifact& artifact, const Outlook& outlook) {
   std::string text;
   for (const RegionInfo& region : artifact.regions)
-    if (const std::optional<BreakEven> found = find_for(region, outlook))
+    if (const std::optional<BreakEven> found = find_for(region, outlook); found && !region.is_variant())
       text += "region in " + region_title(region) + ": " + verdict_text(region, *found) + "\n";
   return text.empty() ? text : text + rates_text(outlook);
 }

@@ -14,6 +14,8 @@ namespace {
 using Status = Tried::Status;
 using Outcome = Tuned::Outcome;
 
+constexpr Seconds cheap_run{1};
+
 bool same_subject(const Tuning& a, const Tuning& b) {
   return std::tie(a.nest, a.route, a.device, a.size_class, a.parameters) ==
          std::tie(b.nest, b.route, b.device, b.size_class, b.parameters);
@@ -159,6 +161,17 @@ private:
     result_.variants.push_back(tried);
   }
 
+  /// Noise only ever adds time, so where runs are cheap, the least of three is taken.
+  void time_variant(Tried& tried) {
+    measure({target_.subject.route, true, !session_.request.check_fastest}, tried);
+    for (int run = 1; run < 3 && tried.status == Status::timed && run_time_ < cheap_run; ++run) {
+      const Tried before = tried;
+      measure({target_.subject.route, true, false}, tried);
+      tried.seconds = std::min(tried.seconds, before.seconds);
+      tried.checked = before.checked;
+    }
+  }
+
   std::optional<double> screen(const Choices& choices) {
     const Time start = Time::clock::now();
     Tried tried{to_text(choices)};
@@ -172,7 +185,7 @@ private:
     else if (!codes_.insert(fingerprint(*artifact, *variant)).second)
       tried.status = Status::same_code;
     else
-      measure({target_.subject.route, true, !session_.request.check_fastest}, tried);
+      time_variant(tried);
     slowest_step_ = std::max<Seconds>(slowest_step_, Time::clock::now() - start);
     record(tried);
     return tried.status == Status::timed ? std::optional(tried.seconds) : std::nullopt;

@@ -8,8 +8,8 @@
 #include "support/descriptor.h"
 #include "support/environment.h"
 #include "support/hash.h"
+#include "support/host_cpu.h"
 
-#include <cpuid.h>
 #include <fcntl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -80,13 +80,6 @@ struct wire::Fields<Entries> {
 
 namespace {
 
-std::string processor_name() {
-  unsigned words[13] = {};
-  for (std::size_t i = 0; i < 3; ++i)
-    __get_cpuid(0x80000002 + i, &words[4 * i], &words[4 * i + 1], &words[4 * i + 2], &words[4 * i + 3]);
-  return reinterpret_cast<const char*>(words);
-}
-
 /// All that settles which card a process gets. A home directory may be shared between machines.
 std::string path_to_card(const std::string& cuda_library) {
   utsname host{};
@@ -153,7 +146,7 @@ KnownRates load_rates(const std::string& directory, const std::string& cuda_libr
   const std::vector<Entry> entries = read_entries(directory).all;
   if (entries.empty())
     return known;
-  const std::string processor = processor_name();
+  const std::string processor = host_cpu_model();
   const auto cpu =
       std::ranges::find_if(entries, [&](const Entry& e) { return e.path.empty() && e.name == processor; });
   if (cpu != entries.end()) {
@@ -169,7 +162,7 @@ KnownRates load_rates(const std::string& directory, const std::string& cuda_libr
 }
 
 void store_rates(const std::string& directory, const CpuRates& rates) {
-  store(directory, {.name = processor_name(), .cpu = rates});
+  store(directory, {.name = host_cpu_model(), .cpu = rates});
 }
 
 void store_rates(const std::string& directory, const std::string& cuda_library, const std::string& gpu_name,

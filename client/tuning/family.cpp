@@ -12,7 +12,7 @@ namespace perch {
 namespace {
 
 constexpr Heat hot{20, 1.0};
-constexpr Heat hot_if_eager{2, 0};
+constexpr Heat hot_if_eager{1, 0};
 
 /// A trial whose calls keep going to other routes ends here, with no result.
 constexpr std::uint32_t most_turns = 200;
@@ -28,6 +28,11 @@ struct Visit {
   Variant* contender = nullptr; // One that is on trial, whichever side has this turn.
 };
 thread_local constinit Visit visit;
+
+/// A nest over a std::vector has addresses among its parameters, which no other process will see again.
+bool could_be_size(std::int64_t parameter) {
+  return parameter == static_cast<std::int32_t>(parameter);
+}
 
 bool suits_gpu(Variant& variant) {
   const Policy& policy = variant.region.policy;
@@ -53,8 +58,9 @@ bool takes_call(Variant& variant) {
   const Standing standing = variant.standing.load(std::memory_order_relaxed);
   if (standing != Standing::on_trial)
     return standing == Standing::won;
-  const Policy& policy = variant.region.policy;
-  if (policy.verify || variant.turns.load(std::memory_order_relaxed) >= most_turns)
+  if (variant.region.policy.verify) // Its times would mean nothing, but its results can be checked.
+    return true;
+  if (variant.turns.load(std::memory_order_relaxed) >= most_turns)
     return false;
   visit.contender = &variant;
   // A, B, B, A: a program may itself alternate, as between two pairs of buffers.
@@ -133,7 +139,7 @@ void* pick(abi::Region* region, const std::int64_t* extents, std::uint64_t loops
   if (parameter_count > 0 && parameter_count <= most_parameters) {
     visit.parameters.count = parameter_count;
     std::copy_n(parameters, parameter_count, visit.parameters.values.begin());
-    visit.counts = true;
+    visit.counts = std::ranges::all_of(visit.parameters.span(), could_be_size);
   }
   for (Variant* variant = family->first; variant; variant = variant->next)
     if (takes_call(*variant)) {

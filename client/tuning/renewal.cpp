@@ -65,11 +65,11 @@ Result<> swap_in(Family& family, Artifact artifact, std::size_t index) {
       });
 }
 
-Result<> obtain(Family& family, Tuning row) {
+Result<> obtain(Family& family, Tuning row, Activity::Ticket undelivered) {
   const Origin& origin = family.instance.origin;
   if (is_hopeless(*origin.daemon, row))
     return failure("it lost earlier, or the nest has all that it may");
-  const Result<TuningReply> reply = store(origin, row);
+  const Result<TuningReply> reply = store(origin, row, std::move(undelivered));
   if (!reply || reply->artifact.empty())
     return failure(reply ? "the cache cannot compile the module again" : reply.error());
   Result<Artifact> artifact = decode_artifact(reply->artifact);
@@ -100,10 +100,11 @@ void log(const Family& family, const Tuning& row, const std::string& what) {
 } // namespace
 
 void ask_for_specialisation(Family& family, SizeClass size_class, const Parameters& parameters) {
-  start_thread("perch-special", [&family, size_class, parameters] {
+  const auto undelivered = std::make_shared<Activity::Ticket>(postpone_exit());
+  start_thread("perch-special", [&family, size_class, parameters, undelivered] {
     shielded([&] {
       const Tuning row = row_for(family, size_class, parameters, Standing::on_trial);
-      const Result<> obtained = obtain(family, row);
+      const Result<> obtained = obtain(family, row, std::move(*undelivered));
       log(family, row, obtained ? "specialised" : "not specialised: " + obtained.error());
     });
   });

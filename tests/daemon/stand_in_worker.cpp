@@ -1,8 +1,10 @@
 // A worker whose module is an order: crash, hang, hog, babble, forge, reject, gated, nothing or sample.
-// Anything else gives an artifact whose host_ir is the module. Each run appends its process id and its TMPDIR
-// to $STAND_IN_FOLDER/runs.
+// One that ends in "nest" gives the sample, with the newest tuning's choices as its host_ir. Anything else
+// gives an artifact whose host_ir is the module. Each run appends its process id and its TMPDIR to
+// $STAND_IN_FOLDER/runs.
 #include "proto/frame.h"
 #include "proto/request.h"
+#include "proto/tuning.h"
 #include "support/environment.h"
 #include "tests/proto/sample.h"
 #include "tests/support/scratch.h"
@@ -25,9 +27,10 @@ void sign_in() {
   }
 }
 
-CompileReply obey(const CompileRequest& request, std::vector<std::string> arguments) {
+CompileReply obey(const CompileRequest& request, const std::vector<Tuning>& tunings,
+                  std::vector<std::string> arguments) {
   const std::string& order = request.module;
-  if (order == "crash") {
+  if (order == "crash" || (!tunings.empty() && tunings[0].choices == "crash")) {
     const rlimit no_core{};
     setrlimit(RLIMIT_CORE, &no_core);
     std::fputs("assertion failed\nstack dump\n", stderr);
@@ -48,6 +51,10 @@ CompileReply obey(const CompileRequest& request, std::vector<std::string> argume
   Artifact artifact{.unchanged = std::move(arguments), .host_ir = order + hoard};
   if (order == "sample")
     artifact = sample_artifact();
+  if (order.ends_with("nest")) {
+    artifact = sample_artifact();
+    artifact.host_ir = tunings.empty() ? "untuned" : tunings[0].choices;
+  }
   if (order == "nothing")
     artifact.remarks = {sample_artifact().remarks[1]};
   return {.status = CompileStatus::compiled, .artifact = encode(artifact)};
@@ -57,6 +64,7 @@ CompileReply obey(const CompileRequest& request, std::vector<std::string> argume
 
 int main(int argc, char** argv) {
   const CompileRequest request = must(read_frame(STDIN_FILENO).and_then(decode_request));
+  const TuningChange known = must(read_frame(STDIN_FILENO).and_then(decode_tuning_change));
   sign_in();
-  return write_frame(STDOUT_FILENO, encode(obey(request, {argv + 1, argv + argc}))) ? 0 : 1;
+  return write_frame(STDOUT_FILENO, encode(obey(request, known.store, {argv + 1, argv + argc}))) ? 0 : 1;
 }

@@ -60,7 +60,9 @@ def test_a_variant_that_differs_is_dropped(perch, tunable):
     perch.environment["PERCH_PTXAS"] = "none"
     done = perch.command("tune", "--device", "cuda", "--variants", "2", tunable.module, "70")
     assert done.returncode == 0, done.stderr
-    assert "default kept" in done.stdout and re.search(r"dropped block=.*: differs: b\[0\]\[0\] is", done.stdout)
+    assert "default kept" in done.stdout and re.search(
+        r"dropped block=.*: differs: b\[0\]\[0\] is", done.stdout
+    )
     assert perch.command("tune", "--list").stdout == "the cache holds no tunings\n"
 
 

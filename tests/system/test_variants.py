@@ -11,6 +11,7 @@ from harness import TIMEOUT, emit_ir, read_json
 
 SIMULATOR = "Perch simulated GPU"
 ON_CPU = ("--wait", "--force", "--device", "cpu")
+SPECIALISED = ["matrix_product", "negative_bounds", "pitch", "descriptor", "time_steps"]
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,10 @@ def test_a_hash_is_of_the_nest_alone(perch, tunable, tmp_path):
     nest = nest_of(perch, tunable.module)
     other = "\n\nvoid clear(long n, int* c) { for (long i = 0; i < n; i++) c[i] = 7; }\nKERNEL"
     renames = [("KERNEL", other), ("kernel", "turn"), ("restrict a", "restrict z"), ("a[j]", "z[j]")]
-    assert nest_of(perch, edited(tunable, tmp_path, *renames, flags=["-fno-discard-value-names"]), "turn") == nest
+    assert (
+        nest_of(perch, edited(tunable, tmp_path, *renames, flags=["-fno-discard-value-names"]), "turn")
+        == nest
+    )
     changes = [("0.375", "0.5"), ("a[j][i]", "a[i][j]"), ("j < n", "j < i"), ("+ (double)", "- (double)")]
     assert len({nest, *(nest_of(perch, edited(tunable, tmp_path, change)) for change in changes)}) == 5
 
@@ -82,11 +86,19 @@ def test_each_size_class_gets_its_own_winner(perch, tunable, tmp_path):
     tunable.assert_offloaded(run, *sizes)
     assert run.report["source"] == "cache"
     assert runs_by_choices(run) == {None: 1, "block=16x4": 2, "block=8x8": 1}
-    blocks = {kernel["block"][0] for region in run.regions()[1:] for kernel in region["kernels"] if kernel["launches"]}
+    blocks = {
+        kernel["block"][0]
+        for region in run.regions()[1:]
+        for kernel in region["kernels"]
+        if kernel["launches"]
+    }
     assert blocks == {16, 8}
 
     assert runs_by_choices(perch.offload(tunable.module, "64", env={"PERCH_TUNING": "off"})) == {None: 1}
-    assert runs_by_choices(perch.offload("--block", "32x1", tunable.module, "64")) == {None: 0, "block=32x1": 1}
+    assert runs_by_choices(perch.offload("--block", "32x1", tunable.module, "64")) == {
+        None: 0,
+        "block=32x1": 1,
+    }
     another = edited(tunable, tmp_path, ("told to fail", "asked to fail"))
     assert runs_by_choices(perch.offload(another, "64")) == {None: 0, "block=16x4": 1}
 
@@ -145,7 +157,22 @@ def test_a_running_process_specialises_and_the_next_remembers(perch, tunable, tm
     assert query(perch, "SELECT parameters, standing FROM tunings") == [("37", standing)]
 
     sizes = ["37"] * 5 + ["38"]
-    run = perch.run(*ON_CPU, tunable.module, *sizes, env=eager)
+    run = perch.run(*ON_CPU, tunable.module, *sizes)
     tunable.assert_right(run, *sizes)
     assert [region["runs"]["cpu"] for region in run.regions()] == {"won": [1, 5], "lost": [6]}[standing]
+    perch.run(*ON_CPU, tunable.module, "37", "37", env=eager)
     assert query(perch, "SELECT generation FROM artifacts") == [(3,)]
+
+
+@pytest.mark.parametrize("name", SPECIALISED)
+def test_constant_sizes_give_the_same_results(perch, program, name):
+    case = program(f"cases/{name}.c")
+    perch.run(*ON_CPU, case.module)
+    deadline = time.monotonic() + TIMEOUT
+    while not query(perch, "SELECT * FROM artifacts WHERE generation > 1"):
+        assert time.monotonic() < deadline
+        perch.run(*ON_CPU, case.module, env={"PERCH_SPECIALISE": "eager"})
+        time.sleep(0.3)
+    run = perch.run(*ON_CPU, "--verify", case.module)
+    case.assert_right(run)
+    assert any(region["runs"]["cpu"] and "variant" in region for region in run.report["regions"])
