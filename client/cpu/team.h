@@ -11,7 +11,7 @@ public:
   Team() : abi::Team{1, nullptr, run_alone} {}
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
-  ~Team() { dismiss(); }
+  ~Team() { dismiss(); } // NOLINT(bugprone-derived-method-shadowing-base-method): never deleted as its base.
 
   /// It stays alone if another call has the crew. `habits` must outlive it.
   void hire(Crew& crew, std::uint32_t count, const Habits& habits);

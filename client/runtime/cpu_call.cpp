@@ -28,6 +28,7 @@ void count_run(abi::Region& region, Route route, std::uint32_t working) {
 Attempt<abi::Outcome> keep_for_verifying(abi::Region& region, abi::Offer& offer, const Shadows& shadows,
                                          const Stopwatch& watch) noexcept {
   const auto keep = [&]() -> Attempt<abi::Outcome> {
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): `shielded` catches it.
     offer.call = new abi::Call{region, watch, std::nullopt, shadows.results()};
     return abi::Outcome::verify;
   };

@@ -30,7 +30,8 @@ Attempt<Call*> begin_on_gpu(abi::Region& region, abi::Array* arrays, const Stopw
     if (Attempt<> ready = cuda::prepare(region.program, policy.force || policy.wait_for_device || needs_gpu);
         !ready)
       return fall_back(std::move(ready.error()));
-    std::unique_ptr<Call> call(new Call{.region = region, .watch = watch, .arrays = arrays});
+    auto call = std::make_unique<Call>(region, watch);
+    call->arrays = arrays;
     call->watch.start = Clock::now();
     // Verifying needs the data on the host, where device memory cannot be had.
     call->verifies = policy.verify && !needs_gpu;
