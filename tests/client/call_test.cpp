@@ -49,7 +49,7 @@ TEST_F(Call, SendsOnlyWhatIsReadAndReportsTheLaunch) {
   Json region = region_of(host, "scale");
   region.erase("times");
   EXPECT_EQ(region, Json::parse(R"({
-    "function": "scale", "module": "", "file": "sample.c", "line": 7,
+    "function": "scale", "module": "", "nest": "", "file": "sample.c", "line": 7,
     "runs": {"cuda": 1, "opencl": 0, "cpu": 0, "original": 0}, "launches": 1, "parallel_launches": 1,
     "max_threads": 1000, "bytes_to_device": 8000, "bytes_to_host": 8000, "fallbacks": {}, "image": "ptx",
     "allocations": 4, "graph_launches": 0, "replayed_launches": 0,

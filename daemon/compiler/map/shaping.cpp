@@ -178,7 +178,7 @@ std::vector<Shape> looping_shapes(const Profile& profile, unsigned dimensions) {
   if (profile.partner() == 1)
     return {shape_of(profile, {16, 8, 1}, {8, 8, 1}), shape_of(profile, {16, 8, 1}, {4, 4, 1})};
   if (profile.partner() == 2)
-    return {shape_of(profile, {8, 8, 2}, {4, 1, 8}), shape_of(profile, {16, 8, 1}, {1, 1, 4})};
+    return {shape_of(profile, {8, 8, 2}, {4, 1, 8}), shape_of(profile, {warp_threads, 4, 1}, {1, 1, 4})};
   bool reuses_rows = profile.overlaps[1] || profile.repeats[1][0];
   return {shape_of(profile, {warp_threads, 8, 1}, {profile.overlaps[0] ? 4U : 1U, reuses_rows ? 4U : 1U, 1})};
 }
