@@ -41,6 +41,7 @@ add_library(perch_compiler STATIC
   detect/obstacles.cpp
   detect/predication.cpp
   emit/counts.cpp
+  emit/device/chunks.cpp
   emit/device/coordinates.cpp
   emit/device/function.cpp
   emit/device/moves.cpp

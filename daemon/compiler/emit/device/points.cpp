@@ -3,30 +3,14 @@
 #include "daemon/compiler/emit/device/coordinates.h"
 #include "daemon/compiler/emit/walker.h"
 
-#include <llvm/IR/InstIterator.h>
-
 using namespace llvm;
 
 namespace perch::compiler {
-namespace {
-
-/// Whether the function is harmless on any values: the worst that it makes of them is poison, which it does
-/// not branch on.
-bool is_total(const Function& function) {
-  return all_of(instructions(function), [](const Instruction& instruction) {
-    if (const auto* call = dyn_cast<CallBase>(&instruction))
-      return isa<IntrinsicInst>(call) && call->hasFnAttr(Attribute::Speculatable) &&
-             !call->getAttributes().hasAttrSomewhere(Attribute::NoUndef);
-    return !instruction.isIntDivRem() && (!instruction.isTerminator() || instruction.getNumSuccessors() < 2);
-  });
-}
 
 const Stage* stage_of(const Staging& staging, unsigned member, unsigned access) {
   auto found = find_if(staging.stages, [&](const Stage& s) { return s.readers.contains({member, access}); });
   return found == staging.stages.end() ? nullptr : &*found;
 }
-
-} // namespace
 
 Points::Points(DeviceFunction& function)
     : f_(function), lockstep_(*f_.kernel.lockstep), v_(lockstep_.variables),
@@ -38,19 +22,10 @@ Points::Points(DeviceFunction& function)
                     [&] { return new_local(f_.builder, cell.type); });
 }
 
-/// { [h, t, ...] } gives { [t, ...] }, for the launch and for the box around the thread's points.
 isl::set Points::in_span(isl::set set) const {
   set = bind_leading(set, f_.kernel.host_depth(), "h");
   for (unsigned d = 0; d < v_.dimensions(); ++d)
     set = within(set, d, of_thread.point, d, offsets_.back()[v_.point + d] + 1);
-  return set;
-}
-
-/// For a set that ends in s.
-isl::set Points::in_chunk(isl::set set, const Phase& phase, const Staging& staging) const {
-  unsigned first = count(set.tuple_dim()) - v_.steps();
-  for (unsigned d = 0; d < phase.depth + (phase.chunked ? 1 : 0); ++d)
-    set = within(set, first + d, of_tile.step, d, d < phase.depth ? 1 : staging.depth);
   return set;
 }
 
@@ -109,72 +84,6 @@ void Points::move_cells(unsigned part, bool stores) {
   }
 }
 
-/// Whether the statement may run for points that have no instance at all. It may if it touches only registers
-/// and stages, because such a point's registers are never stored. The threads at a tile's edge then need no
-/// tests in their loops.
-bool Points::may_run_anywhere(unsigned m, const Staging& staging) const {
-  const Member& member = lockstep_.members[m];
-  const Statement& statement = f_.nest.statements[member.statement];
-  return is_total(*statement.function) && all_of(seq<unsigned>(statement.accesses.size()), [&](unsigned a) {
-           return member.references[a].way == Reference::Way::cell || stage_of(staging, m, a) ||
-                  holds(statement.accesses[a].instances.is_empty());
-         });
-}
-
-/// The parameters for which some point of the thread must leave out some step of the chunk.
-isl::set Points::incomplete_chunks(const Phase& phase, const Staging& staging) const {
-  isl::set incomplete = isl::set::empty(f_.nest.context.space());
-  for (unsigned m : phase.members) {
-    isl::set instances = lockstep_.members[m].instance.domain();
-    isl::set whole = isl::set::universe(instances.space());
-    if (may_run_anywhere(m, staging))
-      whole = lockstep_.alive.add_dims(isl::dim::set, v_.steps());
-    auto own = make_filter_range(phase.body, [&](const ShortStep& step) { return step.member == m; });
-    const Numbers& least = own.begin()->values;
-    const Numbers& greatest = std::prev(own.end())->values;
-    for (unsigned d = v_.step + phase.depth + (phase.chunked ? 1 : 0); d < v_.end; ++d)
-      whole = within(whole, d - v_.host, constant_on(whole.space(), least[d]), greatest[d] - least[d] + 1);
-    isl::set missing = in_span(in_chunk(whole, phase, staging)).subtract(in_span(instances));
-    incomplete = checked(incomplete.unite(missing.params()).coalesce());
-  }
-  return incomplete;
-}
-
-void Points::run_chunk(const Phase& phase, const Staging& staging) {
-  for (unsigned d = 0; d < phase.depth; ++d)
-    f_.expressions.bind(of_thread.step, d, f_.expressions.named(of_tile.step, d));
-  bool has_loops = phase.chunked || phase.body.size() > phase.members.size();
-  bool has_tests = all_.size() > 1 &&
-                   !all_of(phase.members, [&](unsigned member) { return may_run_anywhere(member, staging); });
-  if (!has_loops && !has_tests)
-    return run_partial_chunk(phase, staging);
-  isl::set incomplete = incomplete_chunks(phase, staging);
-  if (holds(f_.nest.context.is_subset(incomplete)))
-    return run_partial_chunk(phase, staging);
-  emit_if(
-      f_.builder, f_.expressions.contains(incomplete, f_.nest.context),
-      [&] { run_partial_chunk(phase, staging); }, [&] { run_whole_chunk(phase, staging); });
-}
-
-/// Straight-line code, with no test but the long loop's.
-void Points::run_whole_chunk(const Phase& phase, const Staging& staging) {
-  Expressions& expressions = f_.expressions;
-  const Shape& shape = f_.variant.shape;
-  for (unsigned d = phase.depth; d < v_.steps(); ++d)
-    for (char letter : {of_thread.step, within_tile.step})
-      expressions.bind(letter, d, expressions.constant(0));
-  if (!phase.chunked)
-    return run_turn(phase, staging);
-  emit_loop(f_.builder, f_.builder.getInt32(0), f_.builder.getInt32(staging.depth - 1),
-            f_.builder.getInt32(shape.unroll), [&](Value* counter) {
-              Integer offset{counter, static_cast<double>(staging.depth)};
-              expressions.bind(within_tile.step, phase.depth, offset);
-              expressions.bind(of_thread.step, phase.depth,
-                               expressions.add(expressions.named(of_tile.step, phase.depth), offset));
-              run_turn(phase, staging);
-            });
-}
-
 void Points::run_turn(const Phase& phase, const Staging& staging) {
   std::vector<ShortStep> steps = f_.variant.shape.unrolled(v_, phase);
   Numbers multiples = f_.variant.shape.multiples(v_, phase);
@@ -190,48 +99,10 @@ void Points::run_turn(const Phase& phase, const Staging& staging) {
   }
 }
 
-/// Loops over the steps that any of the thread's points takes, and tests each point.
-void Points::run_partial_chunk(const Phase& phase, const Staging& staging) {
-  unsigned host_depth = f_.kernel.host_depth();
-  isl::union_map order = isl::union_map::empty(f_.nest.isl.get());
-  std::map<unsigned, std::optional<Test>> tests;
-  for (unsigned m : phase.members) {
-    const Member& member = lockstep_.members[m];
-    isl::set instances = member.instance.domain();
-    isl::set any_point = bind_leading(member.steps, host_depth, "h");
-    isl::set steps = in_span(instances).project_out(isl::dim::set, 0, v_.dimensions());
-    bool exact = all_.size() == 1 && !holds(steps.involves_locals());
-    steps = in_chunk(steps.remove_divs().intersect(any_point), phase, staging).coalesce();
-    order = order.unite(steps.identity().set_domain_tuple(numbered(f_.nest.isl.get(), "M", m)));
-
-    auto bind_point = [&](const isl::set& set) {
-      return bind_leading(bind_leading(set, host_depth, "h"), v_.dimensions(), {of_instance.point});
-    };
-    isl::set known = bind_all(any_point, {of_instance.step}).intersect(f_.nest.context);
-    if (may_run_anywhere(m, staging))
-      known = known.intersect(bind_point(lockstep_.alive).params());
-    isl::set needed = bind_all(bind_point(instances), {of_instance.step});
-    if (!exact && !holds(known.is_subset(needed)))
-      tests[m] = test_for(needed, known);
-  }
-
-  Expressions& expressions = f_.expressions;
-  auto leaf = [&](unsigned member, ArrayRef<Integer> step) {
-    for (auto [d, value] : enumerate(step)) {
-      for (char letter : {of_thread.step, of_instance.step, within_tile.step})
-        expressions.bind(letter, d, value);
-      if (phase.chunked && d == phase.depth)
-        expressions.bind(within_tile.step, d,
-                         {expressions.add(value, expressions.named(of_tile.step, d), -1).value,
-                          static_cast<double>(staging.depth)});
-    }
-    if (const std::optional<Test>& test = tests[member])
-      return run_tested_step(member, *test, staging);
-    load_step({member, Numbers(v_.end)}, all_, staging);
-    compute_step({member, Numbers(v_.end)}, all_, staging, any_step_);
-  };
-  isl::ast_node code = checked(build_in(f_.nest.context, order.space()).node_from_schedule_map(order));
-  expressions.with_own_names([&] { walk(code, expressions, leaf); });
+void Points::run_step(unsigned member, const Staging& staging) {
+  ShortStep step{member, Numbers(v_.end)};
+  load_step(step, all_, staging);
+  compute_step(step, all_, staging, any_step_);
 }
 
 /// Several points load before any computes, or each would wait for memory in its turn. Those of a batch are

@@ -11,29 +11,26 @@ class Points {
 public:
   explicit Points(DeviceFunction& function);
 
+  std::size_t size() const { return all_.size(); }
   llvm::ArrayRef<Partial> partials() const { return partials_; }
 
   /// Sets up the cells that this part is the first to use, and stores those that it is the last to.
   void open_cells(unsigned part);
   void close_cells(unsigned part);
 
-  /// Takes the points through one chunk of a phase, which `of_tile` names.
-  void run_chunk(const Phase& phase, const Staging& staging);
+  /// { [h, t, ...] } gives { [t, ...] }, for the launch and for the box around the thread's points.
+  isl::set in_span(isl::set set) const;
+
+  // These start at the step that `of_thread` names. A turn is all the steps of an unrolled iteration.
+  void run_turn(const Phase& phase, const Staging& staging);
+  void run_step(unsigned member, const Staging& staging);
+  void run_tested_step(unsigned member, const Test& test, const Staging& staging);
 
 private:
   using Some = llvm::ArrayRef<unsigned>; // Of the points.
 
-  isl::set in_span(isl::set set) const;
-  isl::set in_chunk(isl::set set, const Phase& phase, const Staging& staging) const;
   void each_point_in(const Test& test, Some points, llvm::function_ref<void(Some)> emit);
   void move_cells(unsigned part, bool stores);
-
-  bool may_run_anywhere(unsigned member, const Staging& staging) const;
-  isl::set incomplete_chunks(const Phase& phase, const Staging& staging) const;
-  void run_whole_chunk(const Phase& phase, const Staging& staging);
-  void run_partial_chunk(const Phase& phase, const Staging& staging);
-  void run_turn(const Phase& phase, const Staging& staging);
-  void run_tested_step(unsigned member, const Test& test, const Staging& staging);
 
   /// The moves of one step, whose values count from where `of_thread` is.
   struct StepMoves {
@@ -57,5 +54,8 @@ private:
   std::vector<Partial> partials_;
   std::map<std::tuple<unsigned, unsigned, unsigned>, llvm::Value*> moved_;
 };
+
+/// The stage that serves the member's access, or null.
+const Stage* stage_of(const Staging& staging, unsigned member, unsigned access);
 
 } // namespace perch::compiler

@@ -1,11 +1,11 @@
 // A tiled kernel: each block takes a tile of points, and goes through the phases a chunk at a time.
 //
 // The loops and tests that are emitted here depend on the tile and never on the thread, and only here are
-// there barriers. What differs between threads is inside Points and StageLoader.
+// there barriers. What differs between threads is inside run_chunk, Points and StageLoader.
 
+#include "daemon/compiler/emit/device/chunks.h"
 #include "daemon/compiler/emit/device/coordinates.h"
 #include "daemon/compiler/emit/device/forms.h"
-#include "daemon/compiler/emit/device/points.h"
 #include "daemon/compiler/emit/device/stages.h"
 #include "daemon/compiler/emit/walker.h"
 
@@ -133,7 +133,7 @@ private:
            if (!staging.stages.empty())
              fill_stages(loaders.try_emplace(index, f_, staging, thread_).first->second, phase, staging,
                          ahead);
-           unless_crew([&] { points_.run_chunk(phase, staging); });
+           unless_crew([&] { run_chunk(f_, points_, phase, staging); });
          });
   }
 
