@@ -162,7 +162,8 @@ private:
       decline_rest(routed, wanted, why);
     }
     if (routed.function)
-      chooser_.taken(routed.gpu.taken.has_value(), routed.cpu.taken.has_value());
+      chooser_.taken(routed.gpu.taken.has_value(), routed.cpu.taken.has_value(),
+                     routed.gpu.taken && routed.gpu.taken->reduces);
     else
       chooser_.declined(may_take_parts(routed.cpu) || !wanted.gpu ? *routed.cpu.declined
                                                                   : *routed.gpu.declined);

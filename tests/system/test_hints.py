@@ -86,6 +86,19 @@ def test_a_nest_that_cannot_follow_its_hints_does_without(shared_perch, steered,
     assert all(re.match("ignored the hint .*: .*shared", note) for note in notes(explained)[8])
 
 
+def test_a_reduction_says_that_it_keeps_its_sizes(shared_perch, tmp_path):
+    source = tmp_path / "a.c"
+    source.write_text("int kernel(int n, int* x) { int s = 0; while (n-- > 0) s += x[n]; return s; }")
+    module = emit_ir(source, tmp_path / "a.ll")
+    hints = '!{!"perch.block", i32 64}, !{!"perch.grid", i32 2}'
+    module.write_text(re.sub(r"((!\d+) = distinct !\{\2,)", rf"\1 {hints},", module.read_text()))
+    explained = shared_perch.explain("--force", module)
+    block, grid = explained["loops"][0]["notes"]
+    assert block.startswith("ignored the hint block=64: a kernel that shares a reduction")
+    assert grid == "followed the hint grid=2"
+    assert (256, 1, 1) in launch_shapes(explained)["kernel"]
+
+
 MALFORMED = [
     '!{!"perch.tile"}',
     '!{!"perch.tile", i32 0}',

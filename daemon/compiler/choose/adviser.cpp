@@ -1,5 +1,6 @@
 #include "daemon/compiler/choose/adviser.h"
 
+#include "daemon/compiler/map/variants.h"
 #include "proto/choice_text.h"
 
 using namespace llvm;
@@ -94,7 +95,7 @@ void Adviser::confirm_parallel(Nest& nest, const Site& site, const Dependences& 
     }
 }
 
-void Adviser::conclude(bool gpu, bool cpu) {
+void Adviser::conclude(bool gpu, bool cpu, bool gpu_reduces) {
   for (auto& [hint, why] : std::exchange(pending_, {})) {
     const Choices& wish = hint->choices;
     if (why.empty() && !gpu && !cpu)
@@ -103,6 +104,8 @@ void Adviser::conclude(bool gpu, bool cpu) {
       why = "the nest has no code for the GPU";
     if (why.empty() && !cpu && (wish.cpu != CpuChoices{} || wish.device == Preference::cpu))
       why = "the nest has no code for the CPU";
+    if (why.empty() && gpu_reduces && asks_for_tiles(wish.gpu))
+      why = "a kernel that shares a reduction keeps its own sizes, so only the nest's others take it";
     // A loop may be in several nests: one for each route, and one for each copy that inlining made.
     if (auto [known, added] = outcomes_.emplace(hint, why); !known->second.empty())
       known->second = why;

@@ -22,7 +22,7 @@ public:
   void confirm_parallel(Nest& nest, const Site& site, const Dependences& dependences);
 
   /// The nest has code for these routes.
-  void conclude(bool gpu, bool cpu);
+  void conclude(bool gpu, bool cpu, bool gpu_reduces = false);
 
   std::vector<std::string> notes(const Remark& loop) const;
 

@@ -102,9 +102,9 @@ Result<Choices> Chooser::vary(const Nest& original, const Choices& tuned) {
   return check_choices(choices).map([&] { return choices; });
 }
 
-void Chooser::taken(bool gpu, bool cpu) {
+void Chooser::taken(bool gpu, bool cpu, bool gpu_reduces) {
   attempt_ = {};
-  adviser_.conclude(gpu, cpu);
+  adviser_.conclude(gpu, cpu, gpu_reduces);
   exchange_.conclude(nullptr);
 }
 

@@ -30,7 +30,7 @@ public:
   Result<Choices> vary(const Nest& original, const Choices& tuned);
 
   /// One of these two ends each nest: it has code for one or both routes, or for neither.
-  void taken(bool gpu, bool cpu);
+  void taken(bool gpu, bool cpu, bool gpu_reduces);
   void declined(const Decline& why);
 
   /// Once the artifact has its remarks.

@@ -165,6 +165,7 @@ Description describe(const Nest& nest, const Site& site, const Plan& plan) {
   for (unsigned loop = 0; loop < site.loops.size(); ++loop)
     description.loops.push_back(describe_loop(fates.emplace_back(fate_of(nest, plan, loop))));
   description.principal_loop = principal_loop(nest, fates);
+  description.reduces = any_of(plan.kernels, [](const Kernel& k) { return !k.accumulators.empty(); });
   return description;
 }
 

@@ -13,6 +13,8 @@ struct Description {
   /// The loop whose source function the region is reported under: the outermost one that is spread over a
   /// fair number of threads, or else the innermost.
   unsigned principal_loop = 0;
+
+  bool reduces = false; // Some GPU kernel shares a reduction among its threads.
 };
 
 Description describe(const Nest& nest, const Site& site, const Plan& plan);

@@ -15,12 +15,6 @@ bool is_given(const Sizes& sizes) {
   return sizes != Sizes{};
 }
 
-/// Whether the user has said how the kernel is to be tiled. It then is, at any size.
-bool asks_for_tiles(const GpuChoices& choices) {
-  return is_given(choices.tile) || is_given(choices.block) || choices.depth != 0 || choices.unroll != 0 ||
-         choices.shared == Switch::on;
-}
-
 Variant tiled(const Nest& nest, const Kernel& kernel, const Shape& shape) {
   const GpuChoices& choices = nest.choices.gpu;
   Variant variant{.form = Variant::Form::tiled,
@@ -168,6 +162,11 @@ Placement room_for_partials(const Nest& nest, std::size_t accumulators) {
 }
 
 } // namespace
+
+bool asks_for_tiles(const GpuChoices& choices) {
+  return is_given(choices.tile) || is_given(choices.block) || choices.depth != 0 || choices.unroll != 0 ||
+         choices.shared == Switch::on;
+}
 
 void add_variants(const Nest& nest, Plan& plan) {
   std::size_t accumulators = 0;
