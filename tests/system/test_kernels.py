@@ -55,6 +55,28 @@ def test_a_product_takes_the_tile_that_suits_its_sizes(run, sizes, variant):
     assert (done.totals["shared_accesses"] > 0) == (variant != "k0_2" and sizes[2] > 0)
 
 
+def blocks_of(perch, shapes, name, choices):
+    """The block of each of the function's variants."""
+    explained = perch.explain("--force", "--function", name, "--choices", choices, shapes.module)
+    return [kernel["block"] for region in explained["regions"] for kernel in region["kernels"]]
+
+
+def test_wide_indices_keep_every_tile(shared_perch, shapes):
+    assert blocks_of(shared_perch, shapes, "product", "narrow=off") == [[16, 8, 1], [16, 8, 1], [32, 8, 1]]
+
+
+@pytest.mark.parametrize(
+    ("name", "choices", "blocks"),
+    [
+        ("transpose", "block=256", [[256, 1, 1], [256, 1, 1]]),
+        ("transpose", "block=autox64", [[4, 64, 1], [4, 64, 1]]),
+        ("product", "tile=1024", [[16, 8, 1], [32, 8, 1]]),
+    ],
+)
+def test_open_sizes_make_room_for_the_given_ones(shared_perch, shapes, name, choices, blocks):
+    assert blocks_of(shared_perch, shapes, name, choices) == blocks
+
+
 def test_shared_memory_coalesces_a_transposition(run):
     def sectors(done):
         return done.totals["global_load_sectors"] + done.totals["global_store_sectors"]

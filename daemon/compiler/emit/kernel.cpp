@@ -28,6 +28,10 @@ DeviceKernel emit_kernel(const Nest& nest, const Plan& plan, unsigned kernel, un
   return function.finish();
 }
 
+bool is_wide_twin(const Variant& variant, const Variant& of) {
+  return of.narrow && !variant.narrow && variant.form == of.form;
+}
+
 /// Tells the runtime which copies the kernel must wait for, and which may start once it is done.
 void note_arrays(const Nest& nest, const Plan& plan, unsigned index, KernelInfo& info) {
   const Kernel& kernel = plan.kernels[index];
@@ -67,8 +71,8 @@ std::vector<DeviceKernel> emit_kernels(const Nest& nest, const Plan& plan, const
     for (auto [number, variant] : enumerate(kernel.variants)) {
       std::uint32_t earlier = functions.size() - first_variant(functions, index);
       // A variant in 64 bits is there for the sizes that its narrow twin cannot take, if there are any.
-      if (earlier > 0 && functions.back().narrowed.empty() && !variant.narrow &&
-          kernel.variants[functions.back().variant].form == variant.form)
+      if (earlier > 0 && functions.back().narrowed.empty() &&
+          is_wide_twin(variant, kernel.variants[functions.back().variant]))
         continue;
       std::string name =
           fmt::format("{}k{}{}", prefix, index, earlier > 0 ? fmt::format("_{}", earlier) : "");

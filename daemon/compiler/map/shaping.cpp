@@ -196,6 +196,17 @@ Shape flat_shape(const Profile& profile, unsigned dimensions) {
   return shape_of(profile, {warp_threads, 8, 1}, points);
 }
 
+double product(const Sizes& sizes) {
+  return 1.0 * sizes[0] * sizes[1] * sizes[2];
+}
+
+/// Halves the sizes that the user left open, which are powers of two, until the product is at most `wanted`.
+void make_room(Sizes& sizes, const Sizes& given, double wanted) {
+  for (unsigned d = sizes.size(); d-- > 0;)
+    while (given[d] == 0 && sizes[d] > 1 && product(sizes) > wanted)
+      sizes[d] /= 2;
+}
+
 [[noreturn]] void refuse(const std::string& message) {
   throw Decline("choice", message, "choose other sizes");
 }
@@ -215,22 +226,27 @@ std::vector<Shape> choose_shapes(const Nest& nest, const Kernel& kernel) {
 }
 
 Shape with_choices(Shape shape, unsigned dimensions, const GpuChoices& choices) {
-  for (unsigned d = 0; d < dimensions; ++d) {
+  const Shape own = shape;
+  for (unsigned d = 0; d < dimensions; ++d)
     if (choices.block[d] != 0) {
       shape.threads[d] = choices.block[d];
       shape.crew = 1;
     } else if (choices.tile[d] != 0) {
       shape.threads[d] = std::gcd(shape.threads[d], choices.tile[d]);
     }
+  make_room(shape.threads, choices.block, product(own.threads));
+
+  for (unsigned d = 0; d < dimensions; ++d) {
     if (choices.tile[d] == 0)
       continue;
     if (choices.tile[d] % shape.threads[d] != 0)
       refuse(fmt::format("a tile of {} along {} is no multiple of the block's {}", choices.tile[d], "xyz"[d],
                          shape.threads[d]));
     shape.points[d] = choices.tile[d] / shape.threads[d];
-    shape.run[d] = d == 0 ? std::gcd(shape.run[d], shape.points[d]) : shape.points[d];
   }
-  auto product = [](const Sizes& sizes) { return 1.0 * sizes[0] * sizes[1] * sizes[2]; };
+  make_room(shape.points, choices.tile, product(own.points));
+  shape.run = {std::gcd(own.run[0], shape.points[0]), shape.points[1], shape.points[2]};
+
   if (product(shape.threads) > most_threads || shape.threads[2] > most_threads_along_z)
     refuse(fmt::format("a block of {}x{}x{} has over {} threads, or over {} along z", shape.threads[0],
                        shape.threads[1], shape.threads[2], most_threads, most_threads_along_z));
