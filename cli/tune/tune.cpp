@@ -45,7 +45,7 @@ Result<std::vector<TunedRoute>> choose_routes(std::string device, std::vector<st
 Result<std::string> lasting_module(const std::string& path, const TemporaryFolder& folder) {
   if (struct stat file{}; path != "-" && stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode))
     return path;
-  const std::string copy = folder.path() + "/module";
+  std::string copy = folder.path() + "/module";
   return (path == "-" ? read_standard_input() : read_file(path))
       .and_then([&](const std::string& bytes) { return write_file(copy, bytes); })
       .map([&] { return copy; });
@@ -166,7 +166,7 @@ Result<> tune_routes(TuneRequest& request, Summary& summary) {
 
 Result<> tune(TuneRequest request) {
   Summary summary;
-  const Result<> done = tune_routes(request, summary);
+  Result<> done = tune_routes(request, summary);
   if (interruption())
     summary.notes.emplace_back("interrupted; the winners so far are stored");
   else if (summary.nests.empty())

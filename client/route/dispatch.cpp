@@ -147,8 +147,8 @@ private:
       return is_open(Route::threaded) ? Route::threaded
              : is_open(Route::serial) ? Route::serial
                                       : Route::original;
-    return region_.experience.choose(offer_.operations, allowed,
-                                     region_.program.device.start.state == cuda::Preparation::ready);
+    return region_.experience->choose(offer_.operations, allowed,
+                                      region_.program.device.start.state == cuda::Preparation::ready);
   }
 
   /// A run that is verified works on cold copies, and one that is forced has no choice to inform. One

@@ -18,7 +18,7 @@ void stop(abi::Region& region, const Stopwatch& watch, double setup) noexcept {
     for (std::uint64_t best = times.best_nanoseconds; nanoseconds < best;)
       if (times.best_nanoseconds.compare_exchange_weak(best, nanoseconds))
         break;
-    region.experience.learn(watch.operations, watch.route, watch.predicted, seconds);
+    region.experience->learn(watch.operations, watch.route, watch.predicted, seconds);
     if (watch.predicted > 0)
       measure_after(region, watch.route, seconds);
     if (watch.route == Route::serial || watch.route == Route::threaded)

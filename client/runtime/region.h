@@ -94,7 +94,7 @@ struct abi::Region {
   ReasonCounts detours{}; // Why the CPU code ran, and not the kernels.
   CpuTally cpu;
   ByRoute<RouteTimes> times{};
-  Experience experience;
+  std::shared_ptr<Experience> experience = std::make_shared<Experience>(); // Its variants share it.
 
   History history; // Under lock_state.
 };

@@ -123,6 +123,8 @@ void adopt(Family& family, abi::Region& region, void* entry) {
     return;
   Parameters parameters{.count = values.size()};
   std::ranges::copy(values, parameters.values.begin());
+  // On its own it would start from the model's guess, and a trial would compare two routes, not two codes.
+  region.experience = family.region.experience;
 
   const auto lock = lock_state();
   family.first =

@@ -73,7 +73,7 @@ TEST(Descent, VariesThreadsOnlyWhereThereAreSome) {
 
 /// Of a thousand contests, in which each time is off by up to `noise`.
 int wins(double tuned_time, double noise) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the test must repeat.
   const auto time = [&](bool tuned) {
     return (tuned ? tuned_time : 1) * (1 + noise * static_cast<double>(random()) / std::mt19937::max());
   };

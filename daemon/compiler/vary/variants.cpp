@@ -47,8 +47,9 @@ RegionInfo compile_variant(const Lifted& original, const RegionInfo& region, Var
 
   Routed routed = compile_routes(lifted, {!region.kernels.empty(), region.cpu.present}, index, tools);
   // It must not close a route to its calls. Constant sizes may show that a GPU could never gain, though.
-  if (routed.cpu.declined || (routed.gpu.declined && !sizes))
-    throw routed.cpu.declined ? *routed.cpu.declined : *routed.gpu.declined;
+  if (const std::optional<Decline>& why =
+          routed.cpu.declined || sizes ? routed.cpu.declined : routed.gpu.declined)
+    throw Decline(why->reason, why->message);
   routed.function->setName(variant_name(index));
   if (llvm::Linker::linkModules(*site.entry->getModule(), std::move(site.code)))
     throw std::runtime_error("the module defines " + variant_name(index) + ", which Perch reserves");
