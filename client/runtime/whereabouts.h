@@ -3,7 +3,7 @@
 
 #include "client/runtime/array.h"
 
-#include <vector>
+#include <map>
 
 namespace perch {
 
@@ -15,7 +15,7 @@ public:
   /// All on the host.
   explicit Whereabouts(Hull range) : runs_{{range.begin, Where::host}}, end_(range.end) {}
 
-  void reserve(std::size_t changes) { runs_.reserve(runs_.size() + 2 * changes); }
+  void reserve(std::size_t changes);
   void set(Hull bytes, Where where);
   void replace(Hull bytes, Where from, Where to);
 
@@ -24,13 +24,12 @@ public:
   std::uint64_t count(Hull bytes, Where where) const;
 
 private:
-  /// It lasts until the next begins. Neighbours differ.
-  struct Run {
-    std::uintptr_t begin;
-    Where where;
-  };
+  void start_run(std::uintptr_t begin, Where where);
 
-  std::vector<Run> runs_;
+  // A tree, since a host that changes one column of a matrix makes two runs for each row.
+  std::map<std::uintptr_t, Where>
+      runs_; // By their first bytes. Each lasts until the next. Neighbours differ.
+  std::multimap<std::uintptr_t, Where> spare_; // Nodes for later runs.
   std::uintptr_t end_;
 };
 

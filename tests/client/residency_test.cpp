@@ -306,5 +306,16 @@ TEST(Whereabouts, AgreesWithAStateForEachByte) {
   }
 }
 
+TEST(Whereabouts, KeepsUpWithAColumnOfAVeryTallMatrix) {
+  constexpr std::uintptr_t rows = 1 << 18;
+  constexpr Hull all{0, rows * 64};
+  Whereabouts runs(all);
+  runs.set(all, Where::device);
+  for (std::uintptr_t row = rows; row-- > 0;)
+    runs.set({row * 64, row * 64 + 8}, Where::host);
+  runs.replace(all, Where::host, Where::both);
+  EXPECT_EQ(runs.count(all, Where::both), rows * 8);
+}
+
 } // namespace
 } // namespace perch::sample
