@@ -3,6 +3,7 @@
 #include "client/fetch/instance.h"
 #include "client/guest/process.h"
 #include "client/guest/shield.h"
+#include "client/runtime/residency.h"
 #include "client/tuning/device_name.h"
 #include "client/tuning/renewal.h"
 
@@ -47,8 +48,15 @@ bool suits_gpu(Variant& variant) {
          !cuda::known_obstacle(program);
 }
 
+/// A specialisation may have no kernels, and only a call's arrays tell whether it can do without them.
+bool strands_kept_memory(const Variant& variant) {
+  const RegionInfo& general = visit.family->region.info;
+  return keeping() && variant.region.info.kernels.empty() &&
+         (!general.kernels.empty() || general.cpu.gpu_parts);
+}
+
 bool takes_call(Variant& variant) {
-  if (variant.size_class != visit.size_class)
+  if (variant.size_class != visit.size_class || strands_kept_memory(variant))
     return false;
   if (variant.parameters.count == 0)
     return suits_gpu(variant);

@@ -6,6 +6,7 @@
 //   a call                            before it, about any memory
 //
 // A call may lead to another replacement, which leaves new data on the device, so no answer lasts past one.
+// Nor does it last past an atomic access, which may wait for another thread's call.
 
 #include "daemon/compiler/emit/touches.h"
 
@@ -93,7 +94,9 @@ bool may_touch_kept(const Instruction& instruction) {
 
 bool may_run_regions(const Instruction& instruction) {
   const auto* call = dyn_cast<CallBase>(&instruction);
-  return call && !isa<IntrinsicInst>(call) && (is_region_call(*call) || !call->doesNotAccessMemory());
+  if (!call)
+    return instruction.isAtomic() || instruction.isVolatile();
+  return !isa<IntrinsicInst>(call) && (is_region_call(*call) || !call->doesNotAccessMemory());
 }
 
 class Questions {

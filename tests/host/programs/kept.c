@@ -57,6 +57,22 @@ long then_search(long n, double* a, double wanted) {
   return at;
 }
 
+// Another thread makes a call between the turns.
+double take_turns(long n, double* a, _Atomic int* turn) {
+  for (long i = 0; i < n; i++)
+    a[i] += 1;
+  double seen = 0;
+  while (seen >= 0 && *turn < 3) {
+    int expected = 0;
+    __c11_atomic_compare_exchange_strong(turn, &expected, 1, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    if (expected == 2) {
+      seen = a[0];
+      *turn = 3;
+    }
+  }
+  return seen;
+}
+
 void then_move(long n, double* a) {
   for (long i = 0; i < n; i++)
     a[i] += 1;

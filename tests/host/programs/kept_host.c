@@ -5,9 +5,12 @@
 #include <perch/perch.h>
 
 #include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { n = 256 };
 static perch_client* client;
@@ -35,6 +38,24 @@ static void negate_one(double* values) {
 static void bump_both(double* data) {
   REPLACED(bump)(n, data);
   bump(n, expected);
+}
+
+static void* bump_in_turn(void* argument) {
+  _Atomic int* turn = argument;
+  while (*turn != 1)
+    sched_yield();
+  bump_both(a);
+  *turn = 2;
+  return NULL;
+}
+
+static void share_with_a_thread(void) {
+  _Atomic int turn = 0;
+  pthread_t thread;
+  bump(n, expected);
+  REQUIRE(pthread_create(&thread, NULL, bump_in_turn, (void*)&turn) == 0);
+  const double seen = REPLACED(take_turns)(n, a, &turn);
+  REQUIRE(pthread_join(thread, NULL) == 0 && seen == expected[0]);
 }
 
 /// In place where rows are aligned, and copied on the device where they are not.
@@ -75,8 +96,17 @@ static void use_kept_memory(bool all_on_gpu) {
   then_move(n, expected);
   REPLACED(with_callback)(3, n, a, negate_one);
   with_callback(3, n, expected, negate_one);
+  share_with_a_thread();
   bump_both(a);
   REQUIRE(perch_unkeep(a) == PERCH_OK && perch_unkeep(counts) == PERCH_OK);
+}
+
+/// At this constant size the nest is too small for a GPU, so the specialisation has no kernels.
+static void specialise_bump(void) {
+  static double other[n];
+  for (int call = 0; call < 3; call++)
+    REPLACED(bump)(n, other);
+  usleep(300000); // For the request to leave.
 }
 
 static void use_device_memory(void) {
@@ -113,6 +143,8 @@ static void use_device_memory(void) {
 
   // Calls on other memory go on as ever.
   REQUIRE(REPLACED(then_search)(n, a, 10) == 9 && perch_check() == PERCH_OK);
+  if (getenv("PERCH_SPECIALISE"))
+    specialise_bump();
   REQUIRE(perch_unkeep(data) == PERCH_OK);
   DRIVER("cuMemcpyDtoH_v2", a, data, sizeof a);
 }
