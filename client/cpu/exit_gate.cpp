@@ -14,6 +14,7 @@ constexpr std::chrono::seconds exit_patience{1};
 
 constinit Activity inside;
 constinit std::atomic<bool> closed = false;
+constinit std::atomic<void (*)()> stop_workers = nullptr;
 
 void close_gate() {
   const Shield shield;
@@ -21,7 +22,18 @@ void close_gate() {
     inside.wait_until_idle(Clock::now() + exit_patience);
 }
 
+void after_pthread_exit(void* /*value*/) {
+  close_gate();
+  if (void (*const stop)() = stop_workers; stop && fork_depth() == 0 && inside.idle())
+    shielded(stop);
+}
+
+/// A main thread that leaves by pthread_exit runs its keys' destructors, and not its thread-locals'.
 struct MainThreadWatch {
+  MainThreadWatch() {
+    if (pthread_key_t key = 0; pthread_key_create(&key, after_pthread_exit) == 0)
+      pthread_setspecific(key, this);
+  }
   ~MainThreadWatch() { close_gate(); }
 };
 
@@ -34,6 +46,10 @@ Activity::Ticket enter_thread_library() {
 
 void close_thread_library_at_exit() {
   std::atexit(close_gate);
+}
+
+void stop_with_main_thread(void (*stop)()) {
+  stop_workers = stop;
 }
 
 void watch_main_thread() {

@@ -18,4 +18,8 @@ void close_thread_library_at_exit();
 /// gate.
 void watch_main_thread();
 
+/// If the watched main thread calls pthread_exit, the gate closes and `stop` runs. Idle workers would
+/// otherwise keep the process alive for ever, and deaf to the signals that they block.
+void stop_with_main_thread(void (*stop)());
+
 } // namespace perch::cpu

@@ -14,11 +14,6 @@ Habits own_habits() {
   return habits;
 }
 
-bool traps(const Habits& habits) {
-  constexpr unsigned x87_masks = 0x3f;
-  return (habits.mxcsr & _MM_MASK_MASK) != _MM_MASK_MASK || (habits.x87 & x87_masks) != x87_masks;
-}
-
 void block_host_signals(sigset_t* before) {
   sigset_t blocked;
   sigfillset(&blocked);

@@ -17,9 +17,6 @@ struct Habits {
 /// This thread's. It takes a system call.
 Habits own_habits();
 
-/// Whether some floating-point exception would raise a signal, which a host expects on its own thread.
-bool traps(const Habits& habits);
-
 /// Blocks every signal that is sent to the process. One that a fault raises must stay open, or the kernel
 /// would end a host that has a handler for it.
 void block_host_signals(sigset_t* before = nullptr);

@@ -26,8 +26,8 @@ std::uint32_t start(std::uint32_t most_workers) {
   const std::size_t allowed = tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
   const auto count = static_cast<std::uint32_t>(std::min<std::size_t>(most_workers, allowed - 1));
   workers = new Workers;
-  const std::lock_guard hold(
-      workers->starting); // Keeps each worker busy, so that the next arena needs another.
+  // Keeps each worker busy, so that the next arena needs another.
+  const std::lock_guard hold(workers->starting);
   for (std::uint32_t i = 0; i < count; ++i)
     workers->arenas.emplace_back(1, 0).enqueue([] { const std::shared_lock wait(workers->starting); });
   return count;
@@ -37,8 +37,13 @@ void enqueue(std::uint32_t worker, void (*task)(void*, std::uint32_t), void* con
   workers->arenas[worker - 1].enqueue([=] { task(context, worker); });
 }
 
+void stop() {
+  if (workers)
+    workers->arenas.clear();
+}
+
 } // namespace
 
-extern "C" [[gnu::visibility("default")]] const ThreadLibrary perch_threads{start, enqueue};
+extern "C" [[gnu::visibility("default")]] const ThreadLibrary perch_threads{start, enqueue, stop};
 
 } // namespace perch::cpu

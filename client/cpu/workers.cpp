@@ -79,6 +79,7 @@ Result<> load(Workforce& all) {
   if (!enter_thread_library())
     return {};
   block_host_signals();
+  stop_with_main_thread(all.library->stop);
   try {
     all.most = 1 + all.library->start(all.most - 1);
   } catch (const std::exception& error) {
@@ -131,7 +132,7 @@ void survey_processors() {
 
 std::uint32_t threads_allowed(const Habits& habits, std::initializer_list<std::uint32_t> limits) {
   const Workforce& all = workforce();
-  if (all.state == failed || all.crew.is_hired() || traps(habits))
+  if (all.state == failed || all.crew.is_hired())
     return 1;
   std::uint32_t threads = all.most;
   const auto keep_to = [&](std::uint32_t limit) { threads = limit > 0 ? std::min(threads, limit) : threads; };

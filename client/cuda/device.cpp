@@ -135,6 +135,12 @@ Attempt<> check(Device& device, Status status, Fallback reason, std::string_view
   return fall_back(reason, std::string(action) + ": " + describe(device.driver, status));
 }
 
+void spare_host_captures(Device& device) {
+  CaptureMode mode = CaptureMode::relaxed;
+  if (const Activity::Ticket ticket = enter_driver(); ticket && device.driver.exchange_capture_mode)
+    note(device, device.driver.exchange_capture_mode(&mode));
+}
+
 void PopContext::operator()(Device* device) const noexcept {
   // A pop that fails and names no context has left ours current, so it gets a second try.
   CUctx_st* popped = nullptr;

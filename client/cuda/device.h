@@ -66,6 +66,10 @@ Attempt<> check(Device& device, Status status, Fallback reason, std::string_view
 /// For a call that only gives something back, and whose failure costs nothing else.
 void note(Device& device, Status status) noexcept;
 
+/// For a thread of libperch's own, on a started device. While the host captures a graph, allocating or
+/// waiting on any other thread would otherwise spoil that capture.
+void spare_host_captures(Device& device);
+
 struct PopContext {
   void operator()(Device* device) const noexcept;
 };

@@ -54,6 +54,7 @@ enum class PointerAttribute : unsigned {
   range_start = 11,
   range_size = 12
 };
+enum class CaptureMode : unsigned { relaxed = 2 };
 enum class JitOption : unsigned { error_log_buffer = 5, error_log_buffer_size_bytes = 6 };
 inline constexpr unsigned memory_type_host = 1;
 inline constexpr unsigned memory_type_device = 2;
@@ -120,7 +121,9 @@ struct KernelNode {
   X(instantiate_graph, cuGraphInstantiate, cuGraphInstantiateWithFlags,                                      \
     (CUgraphExec_st**, CUgraph_st*, unsigned long long))                                                     \
   X(destroy_instance, cuGraphExecDestroy, cuGraphExecDestroy, (CUgraphExec_st*))                             \
-  X(launch_graph, cuGraphLaunch, cuGraphLaunch, (CUgraphExec_st*, CUstream_st*))
+  X(launch_graph, cuGraphLaunch, cuGraphLaunch, (CUgraphExec_st*, CUstream_st*))                             \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode,             \
+    (CaptureMode*))
 
 /// A driver before 12.8 has this under its documented name, with the same parameters.
 #define PERCH_CUDA_RENAMED_FUNCTIONS(X)                                                                      \

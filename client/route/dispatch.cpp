@@ -207,6 +207,8 @@ std::optional<Fallback> known_obstacle(const abi::Region& region) {
   const Preference preference = region.info.preference;
   if (preference == Preference::original)
     return Fallback::preference;
+  if (floating_point_traps())
+    return Fallback::floating_point_mode;
   const bool wants_gpu = preference == Preference::gpu || (policy.force && preference != Preference::cpu);
   if (region.info.cpu.gpu_parts && wants_gpu && policy.device == DeviceChoice::automatic &&
       !cuda::known_obstacle(region.program))

@@ -1,5 +1,6 @@
 #include "client/route/measure.h"
 
+#include "client/cuda/session.h"
 #include "client/guest/process.h"
 #include "client/runtime/region.h"
 
@@ -24,8 +25,12 @@ void once_in_background(std::atomic<bool>& claimed, const auto& work) {
 }
 
 void update_gpu(const abi::Region& region) {
-  if (const Attempt<GpuRates> rates = measure_gpu(region.policy))
-    region.machine.update(region.program.device.name, *rates);
+  cuda::Device& device = region.program.device;
+  cuda::spare_host_captures(device);
+  const Attempt<GpuRates> rates = measure_gpu(region.policy);
+  cuda::trim(device); // The host may have trimmed already, and knows nothing of these blocks.
+  if (rates)
+    region.machine.update(device.name, *rates);
   else
     region.policy.log.write(LogLevel::info, "cannot measure the GPU's rates: " + rates.error().detail);
 }

@@ -17,8 +17,7 @@ struct DeviceCopy {
   std::uint64_t home = 0;   // The box's first element, in the caller's layout.
   std::uint64_t mirror = 0; // The first held element.
   bool to_mirror = false;
-  std::uint64_t mask =
-      0; // If not zero, the first held element's mark. Only marked elements leave the mirror.
+  std::uint64_t mask = 0; // The first held element's mark, if only marked elements are to leave the mirror.
 };
 
 /// Queues it among the kernels.

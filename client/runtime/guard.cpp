@@ -2,6 +2,8 @@
 
 #include "client/guest/shield.h"
 
+#include <fpu_control.h>
+
 namespace perch {
 namespace {
 
@@ -39,6 +41,13 @@ bool elements_are_distinct(const ArrayView& array) {
 
 bool floating_point_mode_is_default() {
   return (_mm_getcsr() & ~_MM_EXCEPT_MASK) == default_mxcsr;
+}
+
+bool floating_point_traps() {
+  constexpr unsigned x87_masks = 0x3f;
+  fpu_control_t x87 = 0;
+  _FPU_GETCW(x87);
+  return (_mm_getcsr() & _MM_MASK_MASK) != _MM_MASK_MASK || (x87 & x87_masks) != x87_masks;
 }
 
 std::optional<Fallback> check_arrays(const RegionInfo& region, const abi::Array* arrays) {

@@ -84,6 +84,7 @@ TEST(CudaHeader, ConstantsHaveItsValues) {
   same(PointerAttribute::device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
   same(PointerAttribute::range_start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
   same(PointerAttribute::range_size, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+  same(CaptureMode::relaxed, CU_STREAM_CAPTURE_MODE_RELAXED);
   same(JitOption::error_log_buffer, CU_JIT_ERROR_LOG_BUFFER);
   same(JitOption::error_log_buffer_size_bytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
   same(memory_type_host, CU_MEMORYTYPE_HOST);

@@ -70,6 +70,12 @@ def test_arrays_that_overlap_go_to_the_original(shared_perch, routed):
     assert region["fallbacks"] == {"arrays overlap": 1}
 
 
+@pytest.mark.parametrize("options", ["", "--force --device cpu"])
+def test_a_host_that_traps_gets_the_original(shared_perch, routed, options):
+    region = region_of(shared_perch, routed, options, "101", "1", "traps")
+    assert region["fallbacks"] == {"floating-point mode": 1}
+
+
 def test_the_cpu_route_can_be_verified(shared_perch, routed):
     region = region_of(shared_perch, routed, "--force --verify --device cpu", "70", "2")
     assert (region["runs"]["cpu"], region["verified"], region["mismatches"]) == (2, 2, 0)
@@ -106,18 +112,20 @@ def test_the_original_is_tried_too(shared_perch, routed):
 
 
 def test_measured_rates_serve_later_processes(perch, routed):
+    """The first process captures a graph of its own while they are measured, which must not spoil it."""
     perch.environment["PERCH_THREADS"] = "1"
     assert break_evens(perch, routed)["kernel"]["gpu_wins"]
     rates = perch.cache / "rates"
     done = perch.folder / "done"
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(perch.run, "--wait", routed.module, "200", "1", "await", done)
+        first = pool.submit(perch.run, "--wait", routed.module, "200", "1", "capture", done)
         while not first.done() and not all(
             part["measured"] for part in explanation(perch, routed)["rates"].values()
         ):
             time.sleep(0.1)
         done.touch()
-    assert first.result().runs("cuda") == 1 and not first.result().violations(), first.result().stderr
+    assert first.result().status == 0 and not first.result().violations(), first.result().stderr
+    assert first.result().runs("cuda") == 1
     assert explanation(perch, routed)["rates"]["gpu"]["name"] == "Perch simulated GPU"
     assert break_evens(perch, routed)["kernel"]["reason"] == "kernels"
     run = perch.run("--wait", routed.module, "200")
@@ -128,7 +136,7 @@ def test_measured_rates_serve_later_processes(perch, routed):
 
 
 @needs_two_processors
-@pytest.mark.parametrize("how", ["threads", "fork", "upward", "exit"])
+@pytest.mark.parametrize("how", ["threads", "fork", "upward", "exit", "outlive"])
 def test_threads_suit_the_host(shared_perch, routed, how):
     region = region_of(shared_perch, routed, "--force --device cpu", "100", "3", how)
     assert region["cpu"]["threaded"] > 0 and region["runs"]["original"] == 0

@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <fenv.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/wait.h>
@@ -80,10 +81,45 @@ static void on_one_processor(void) {
   sched_setaffinity(0, sizeof one, &one);
 }
 
+// Nothing is invalid about this infinity, unless it meets a zero that pads a row.
+static void with_traps(void) {
+  for (volatile int i = 0; i < size * size; i++)
+    factor[i] = i == 5 ? INFINITY : 1;
+  feenableexcept(FE_INVALID);
+}
+
+static void* multiply_later(void* unused) {
+  usleep(50000);
+  multiply_and_print();
+  return NULL;
+}
+
+static void outlive_main(void) {
+  pthread_t thread;
+  multiply_and_print();
+  pthread_create(&thread, NULL, multiply_later, NULL);
+  pthread_exit(NULL);
+}
+
 static void wait_for_file(const char* path) {
   const struct timespec moment = {0, 10000000};
   for (volatile int tries = 0; tries < 3000 && access(path, F_OK) != 0; tries++)
     nanosleep(&moment, NULL);
+}
+
+// As a host that uses CUDA itself may, at any time after a call.
+static int capture_until(const char* path) {
+  void* driver = dlopen(getenv("PERCH_CUDA_LIBRARY"), RTLD_NOW);
+  int (*retain)(void**, int) = dlsym(driver, "cuDevicePrimaryCtxRetain");
+  int (*push)(void*) = dlsym(driver, "cuCtxPushCurrent_v2");
+  int (*create)(void**, unsigned) = dlsym(driver, "cuStreamCreate");
+  int (*begin)(void*, int) = dlsym(driver, "cuStreamBeginCapture_v2");
+  int (*end)(void*, void**) = dlsym(driver, "cuStreamEndCapture");
+  void *context, *stream, *graph;
+  if (retain(&context, 0) || push(context) || create(&stream, 1) || begin(stream, 0))
+    return 1;
+  wait_for_file(path);
+  return end(stream, &graph) != 0;
 }
 
 int main(int argc, char** argv) {
@@ -104,6 +140,10 @@ int main(int argc, char** argv) {
     on_one_processor();
   if (strcmp(how, "upward") == 0)
     fesetround(FE_UPWARD);
+  if (strcmp(how, "traps") == 0)
+    with_traps();
+  if (strcmp(how, "outlive") == 0)
+    outlive_main();
   if (strcmp(how, "overlap") == 0)
     factor = products[0];
   if (strcmp(how, "exit") == 0)
@@ -115,7 +155,5 @@ int main(int argc, char** argv) {
   multiply_and_print();
   for (volatile int t = 1; t < callers; t++)
     PRINT(products[t], size * size);
-  if (strcmp(how, "await") == 0)
-    wait_for_file(argv[4]);
-  return 0;
+  return strcmp(how, "capture") == 0 ? capture_until(argv[4]) : 0;
 }
