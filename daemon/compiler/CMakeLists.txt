@@ -94,6 +94,7 @@ add_library(perch_compiler STATIC
   nest/math.cpp
   nest/nest.cpp
   nest/open_function.cpp
+  nest/parallel_marks.cpp
   nest/passes.cpp
   nest/polyhedra.cpp
   nest/quota.cpp

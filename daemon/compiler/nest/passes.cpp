@@ -1,6 +1,7 @@
 #include "daemon/compiler/nest/passes.h"
 
 #include "daemon/compiler/nest/decline.h"
+#include "daemon/compiler/nest/parallel_marks.h"
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
@@ -66,6 +67,8 @@ void optimise(Module& module, TargetMachine& machine) {
   PipelineTuningOptions tuning;
   tuning.SLPVectorization = !machine.getTargetTriple().isNVPTX();
   Pipeline passes(&machine, tuning);
+  passes.builder.registerVectorizerStartEPCallback(
+      [](FunctionPassManager& manager, OptimizationLevel) { manager.addPass(DropUnsafeParallelMarks()); });
   passes.builder.buildPerModuleDefaultPipeline(OptimizationLevel::O3).run(module, passes.modules);
 }
 
