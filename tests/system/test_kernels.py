@@ -35,7 +35,9 @@ def entries(shared_perch, shapes):
     done = shared_perch.command("compile", "--emit", "ptx", "--force", shapes.module)
     bodies = {re.match(r"\w+", body)[0]: body for body in done.stdout.split(".entry ")[1:]}
     regions = shared_perch.explain("--force", shapes.module)["regions"]
-    return {r["function"]: [bodies[kernel["name"]] for kernel in r["kernels"]] for r in regions if r["kernels"]}
+    return {
+        r["function"]: [bodies[kernel["name"]] for kernel in r["kernels"]] for r in regions if r["kernels"]
+    }
 
 
 @pytest.mark.parametrize(
@@ -106,7 +108,14 @@ def test_kernels_are_fused_only_where_a_point_needs_no_other(run):
 
 @pytest.mark.parametrize(
     ("first", "variant"),
-    [(0, "k0"), (2**29, "k0"), (-(2**29), "k0"), (2**29 + 1, "k0_1"), (2**31 - 4000, "k0_1"), (-(2**33), "k0_1")],
+    [
+        (0, "k0"),
+        (2**29, "k0"),
+        (-(2**29), "k0"),
+        (2**29 + 1, "k0_1"),
+        (2**31 - 4000, "k0_1"),
+        (-(2**33), "k0_1"),
+    ],
 )
 def test_narrow_indices_are_guarded(run, first, variant):
     assert launched(run("distant", first, 9000), "distant") == [variant]

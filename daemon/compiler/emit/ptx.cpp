@@ -106,8 +106,8 @@ std::string generate_ptx(Module& kernels, const Target& target, const std::strin
   for (GlobalValue& value : kernels.global_values())
     if (!value.isDeclaration() && !is_kernel(value))
       value.setLinkage(GlobalValue::InternalLinkage);
-  // The kernels have their wide loads already. The first pass would take them apart, and the second would widen
-  // others over bytes that the program never reads.
+  // The kernels have their wide loads already. The first pass would take them apart, and the second would
+  // widen others over bytes that the program never reads.
   set_llvm_option("disable-vector-combine", "true");
   set_llvm_option("disable-nvptx-load-store-vectorizer", "true");
   optimise(kernels, *machine);

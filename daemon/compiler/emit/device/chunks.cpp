@@ -28,14 +28,32 @@ public:
         staging_(staging) {}
 
   void run() {
+    Expressions& expressions = f_.expressions;
     for (unsigned d = 0; d < phase_.depth; ++d)
-      f_.expressions.bind(of_thread.step, d, f_.expressions.named(of_tile.step, d));
+      expressions.bind(of_thread.step, d, expressions.named(of_tile.step, d));
+    if (!phase_.chunked)
+      return run_turn();
+    IRBuilder<>& builder = f_.builder;
+    emit_loop(builder, builder.getInt32(0), builder.getInt32(staging_.depth - 1),
+              builder.getInt32(f_.variant.shape.unroll), [&](Value* counter) {
+                turn_ = {counter, static_cast<double>(staging_.depth)};
+                expressions.bind(turn_start, phase_.depth,
+                                 expressions.add(expressions.named(of_tile.step, phase_.depth), turn_));
+                run_turn();
+              });
+  }
+
+private:
+  static constexpr char turn_start = 'g';
+
+  /// A turn is the iterations of the long loop that are unrolled together.
+  void run_turn() {
     bool has_loops = phase_.chunked || phase_.body.size() > phase_.members.size();
     bool has_tests = points_.size() > 1 &&
                      !all_of(phase_.members, [&](unsigned member) { return may_run_anywhere(member); });
     if (!has_loops && !has_tests)
       return run_partial();
-    isl::set incomplete = incomplete_chunks();
+    isl::set incomplete = incomplete_turns();
     if (holds(f_.nest.context.is_subset(incomplete)))
       return run_partial();
     emit_if(
@@ -43,13 +61,14 @@ public:
         [&] { run_whole(); });
   }
 
-private:
   /// For a set that ends in s.
-  isl::set in_chunk(isl::set set) const {
+  isl::set in_turn(isl::set set) const {
     unsigned first = count(set.tuple_dim()) - v_.steps();
-    for (unsigned d = 0; d < phase_.depth + (phase_.chunked ? 1 : 0); ++d)
-      set = within(set, first + d, of_tile.step, d, d < phase_.depth ? 1 : staging_.depth);
-    return set;
+    for (unsigned d = 0; d < phase_.depth; ++d)
+      set = within(set, first + d, of_tile.step, d, 1);
+    return phase_.chunked
+               ? within(set, first + phase_.depth, turn_start, phase_.depth, f_.variant.shape.unroll)
+               : set;
   }
 
   /// Whether the statement may run for points that have no instance at all. It may if it touches only
@@ -64,8 +83,8 @@ private:
            });
   }
 
-  /// The parameters for which some point of the thread must leave out some step of the chunk.
-  isl::set incomplete_chunks() const {
+  /// The parameters for which some point of the thread must leave out some step of the turn.
+  isl::set incomplete_turns() const {
     isl::set incomplete = isl::set::empty(f_.nest.context.space());
     for (unsigned m : phase_.members) {
       isl::set instances = lockstep_.members[m].instance.domain();
@@ -77,29 +96,23 @@ private:
       const Numbers& greatest = std::prev(own.end())->values;
       for (unsigned d = v_.step + phase_.depth + (phase_.chunked ? 1 : 0); d < v_.end; ++d)
         whole = within(whole, d - v_.host, constant_on(whole.space(), least[d]), greatest[d] - least[d] + 1);
-      isl::set missing = points_.in_span(in_chunk(whole)).subtract(points_.in_span(instances));
+      isl::set missing = points_.in_span(in_turn(whole)).subtract(points_.in_span(instances));
       incomplete = checked(incomplete.unite(missing.params()).coalesce());
     }
     return incomplete;
   }
 
-  /// Straight-line code, with no test but the long loop's.
+  /// Straight-line code, with no test.
   void run_whole() {
     Expressions& expressions = f_.expressions;
-    const Shape& shape = f_.variant.shape;
     for (unsigned d = phase_.depth; d < v_.steps(); ++d)
       for (char letter : {of_thread.step, within_tile.step})
         expressions.bind(letter, d, expressions.constant(0));
-    if (!phase_.chunked)
-      return points_.run_turn(phase_, staging_);
-    emit_loop(f_.builder, f_.builder.getInt32(0), f_.builder.getInt32(staging_.depth - 1),
-              f_.builder.getInt32(shape.unroll), [&](Value* counter) {
-                Integer offset{counter, static_cast<double>(staging_.depth)};
-                expressions.bind(within_tile.step, phase_.depth, offset);
-                expressions.bind(of_thread.step, phase_.depth,
-                                 expressions.add(expressions.named(of_tile.step, phase_.depth), offset));
-                points_.run_turn(phase_, staging_);
-              });
+    if (phase_.chunked) {
+      expressions.bind(within_tile.step, phase_.depth, turn_);
+      expressions.bind(of_thread.step, phase_.depth, expressions.named(turn_start, phase_.depth));
+    }
+    points_.run_turn(phase_, staging_);
   }
 
   /// Loops over the steps that any of the thread's points takes, and tests each point.
@@ -113,7 +126,7 @@ private:
       isl::set any_point = bind_leading(member.steps, host_depth, "h");
       isl::set steps = points_.in_span(instances).project_out(isl::dim::set, 0, v_.dimensions());
       bool exact = points_.size() == 1 && !holds(steps.involves_locals());
-      steps = in_chunk(steps.remove_divs().intersect(any_point)).coalesce();
+      steps = in_turn(steps.remove_divs().intersect(any_point)).coalesce();
       order = order.unite(steps.identity().set_domain_tuple(numbered(f_.nest.isl.get(), "M", m)));
 
       auto bind_point = [&](const isl::set& set) {
@@ -152,6 +165,7 @@ private:
   Points& points_;
   const Phase& phase_;
   const Staging& staging_;
+  Integer turn_; // Its first step, from the chunk's.
 };
 
 } // namespace
