@@ -87,7 +87,7 @@ static void* time_calls(void* result) {
 }
 
 int main(int argc, char** argv) {
-  const int count = argc > 1 ? atoi(argv[1]) : 1;
+  const int count = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 1;
   if (count < 1 || count > most_threads) {
     fprintf(stderr, "the number of threads must be from 1 to %d\n", most_threads);
     return 2;
