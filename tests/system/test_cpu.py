@@ -22,7 +22,9 @@ expected_output = functools.cache(native_output)
 
 
 def usable_levels():
-    listing = subprocess.run(["/lib64/ld-linux-x86-64.so.2", "--help"], capture_output=True, text=True, check=True)
+    listing = subprocess.run(
+        ["/lib64/ld-linux-x86-64.so.2", "--help"], capture_output=True, text=True, check=True
+    )
     return ["x86-64", *sorted(re.findall(r"(x86-64-v\d) \(supported", listing.stdout))]
 
 
