@@ -52,7 +52,7 @@ SmallVector<Tile> choose_tiles(const Scope& scope, ArrayRef<Row> rows, unsigned 
 
   // With two loops, only one row of values is reused, and the second cache holds a long one.
   const Machine& machine = scope.model->machine;
-  long bytes = unit_of(scope, anchor(scope)).used.size() * sizeof(double);
+  long bytes = std::max<long>(unit_of(scope, anchor(scope)).used.size(), 1) * sizeof(double);
   long length = bit_floor<unsigned long>(machine.l2_bytes / 2 /
                                          (rows.size() > 2 ? outer_tile * sizeof(double) : bytes));
   SmallVector<Tile> tiles;

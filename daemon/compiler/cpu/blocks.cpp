@@ -141,6 +141,7 @@ std::optional<Node> in_blocks(const Scope& scope, ArrayRef<Row> rows) {
     if (bulks.empty())
       continue;
     std::vector<Node> children;
+    children.reserve(bulks.size());
     for (const Scope& bulk : bulks)
       children.push_back(plan(tighten(bulk)));
 

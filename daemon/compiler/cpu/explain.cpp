@@ -9,6 +9,7 @@ namespace {
 
 std::string units_of(const Node& node) {
   std::vector<std::string> names;
+  names.reserve(node.parts.size());
   for (const Part& part : node.parts)
     names.push_back(fmt::format("S{}", part.unit));
   return fmt::format("{}", fmt::join(names, " "));

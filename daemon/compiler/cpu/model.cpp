@@ -79,6 +79,7 @@ void choose_axis(ArrayRef<Basis*> inside, unsigned depth) {
 /// The statements of one loop share its axis, so that they stay in step.
 std::vector<Basis> choose_axes(const Nest& nest) {
   std::vector<Basis> bases;
+  bases.reserve(nest.statements.size());
   for (const Statement& statement : nest.statements)
     bases.push_back(source_basis(nest, statement));
   std::map<std::pair<unsigned, unsigned>, std::vector<Basis*>> loops;

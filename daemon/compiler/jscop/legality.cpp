@@ -40,6 +40,7 @@ std::string parameters_text(const Nest& nest, const Notation& notation, const is
   const isl::point values =
       checked(point.params().align_params(parameter_ranges(nest).space()).sample_point());
   std::vector<std::string> parts;
+  parts.reserve(nest.parameters.size());
   for (unsigned p = 0; p < nest.parameters.size(); ++p)
     parts.push_back(notation.parameter(p) + " = " +
                     text(values.coordinate_val(isl::dim::param, static_cast<int>(p))));

@@ -45,8 +45,10 @@ public:
   bool fuse_one(std::vector<Kernel>& kernels) const {
     for (auto later = kernels.begin(); later != kernels.end(); ++later) {
       bool may_move_back = true;
-      for (auto earlier = later;
-           earlier != kernels.begin() && (--earlier)->host_loops == later->host_loops;) {
+      for (auto earlier = later; earlier != kernels.begin();) {
+        --earlier;
+        if (earlier->host_loops != later->host_loops)
+          break;
         std::optional<isl::map> needs = between(*earlier, *later, order_);
         auto is_needed = [&](const Kernel& middle) { return between(*earlier, middle, order_).has_value(); };
         if (may_move_back || std::none_of(earlier + 1, later, is_needed))

@@ -127,6 +127,7 @@ Partial share_address(DeviceFunction& f, std::size_t accumulator, Value* slot, V
 
 std::vector<Partial> new_partials(DeviceFunction& f) {
   std::vector<Partial> partials;
+  partials.reserve(f.kernel.accumulators.size());
   for (const Accumulator& accumulator : f.kernel.accumulators)
     partials.push_back({new_local(f.builder, accumulator.type), new_local(f.builder, accumulator.type)});
   return partials;
