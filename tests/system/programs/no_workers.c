@@ -1,5 +1,5 @@
 // To be preloaded: no thread that oneTBB asks for can be started.
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>

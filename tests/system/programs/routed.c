@@ -1,5 +1,5 @@
 // routed SIZE [CALLS [HOW [LIBRARY]]]: matrix products, called in the way that HOW names.
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "../cases/case.h"
 
 #include <dlfcn.h>
@@ -31,6 +31,7 @@ static void* multiply(void* product) {
 }
 
 static void multiply_next(void* unused) {
+  (void)unused;
   static int next;
   multiply(products[__atomic_fetch_add(&next, 1, __ATOMIC_RELAXED)]);
 }
@@ -89,6 +90,7 @@ static void with_traps(void) {
 }
 
 static void* multiply_later(void* unused) {
+  (void)unused;
   usleep(50000);
   multiply_and_print();
   return NULL;
@@ -123,8 +125,8 @@ static int capture_until(const char* path) {
 }
 
 int main(int argc, char** argv) {
-  size = atoi(argv[1]);
-  calls = argc > 2 ? atoi(argv[2]) : 1;
+  size = (int)strtol(argv[1], NULL, 10);
+  calls = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
   const char* how = argc > 3 ? argv[3] : "";
   factor = random_doubles(size * size);
   for (volatile int t = 0; t < callers; t++)
@@ -150,7 +152,7 @@ int main(int argc, char** argv) {
     atexit(multiply_and_print);
   if (strcmp(how, "leave") == 0) {
     multiply(products[0]);
-    return usleep(atoi(argv[4]));
+    return usleep((int)strtol(argv[4], NULL, 10));
   }
   multiply_and_print();
   for (volatile int t = 1; t < callers; t++)

@@ -65,8 +65,9 @@ KERNEL void fixed(const int* x, int* sum) {
 
 int main(int count, char** words) {
   const char* name = words[1];
-  long first = atol(words[2]);
-  int n = (int)first, m = count > 3 ? atoi(words[3]) : 1, l = count > 4 ? atoi(words[4]) : 1;
+  long first = strtol(words[2], NULL, 10);
+  int n = (int)first, m = count > 3 ? (int)strtol(words[3], NULL, 10) : 1,
+      l = count > 4 ? (int)strtol(words[4], NULL, 10) : 1;
   long size = strcmp(name, "distant") == 0 ? m : (long)(n + l) * (m + l) + 50000;
   float *x = random_floats(size), *y = random_floats(size), *z = random_floats(size);
   int *p = random_ints(size), *q = random_ints(size), *r = random_ints(size);

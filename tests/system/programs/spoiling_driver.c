@@ -1,6 +1,6 @@
 // The simulator, but it changes a constant in the kernels of every variant but the first. dlsym finds all
 // other functions in the simulator, on which this library depends.
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
