@@ -45,11 +45,7 @@ TEST_F(Cli, RunHandsItsWordsOverUntouched) {
 }
 
 TEST_F(Cli, ExplainGivesALineForEachLoop) {
-  const std::string text = output({"explain", sample});
-  // What follows depends on this machine's threads.
-  const std::size_t break_even = text.find("region in gemm (gemm.c:14): the GPU never wins");
-  EXPECT_NE(break_even, std::string::npos);
-  EXPECT_EQ(text.substr(0, break_even),
+  EXPECT_EQ(output({"explain", sample}),
             "gemm.c:14: offloaded: runs in parallel\n"
             "  CPU route: is tiled\n"
             "gemm.c:30: not offloaded: the loop calls printf\n"

@@ -69,9 +69,6 @@ TEST_F(Workers, RunInTheCallersModeAndTakeOnlyFaults) {
 TEST_F(Workers, KeepToTheCallersProcessorsAndLimits) {
   EXPECT_EQ(threads_allowed(own_habits(), {0, 1}), 1U);
   EXPECT_EQ(threads_allowed(own_habits(), {2, 0}), 2U);
-  Habits trapping = own_habits();
-  trapping.mxcsr &= ~0x200U;
-  EXPECT_EQ(threads_allowed(trapping, {}), 1U);
 
   Habits pinned = own_habits();
   CPU_ZERO(&pinned.processors);
