@@ -30,7 +30,7 @@
 namespace perch::abi {
 
 /// A later version only adds entries at the ends of the tables, so the loader takes every earlier one.
-inline constexpr std::uint64_t version = 2;
+inline constexpr std::uint64_t version = 3;
 inline constexpr const char* header_symbol = "perch_artifact";
 
 /// With less work than this, the original ends within a few microseconds, and choosing a route is a loss.

@@ -11,7 +11,7 @@
 namespace perch {
 
 /// Raised whenever the same request would give different code.
-inline constexpr std::uint32_t codegen_version = 2;
+inline constexpr std::uint32_t codegen_version = 3;
 
 /// Everything but the module that changes the artifact. Each field is part of the key.
 struct CompileOptions {
