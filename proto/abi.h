@@ -159,6 +159,9 @@ struct Runtime {
   /// first. It comes after the guard, and a variant's own answer is always null.
   void* (*pick)(Region*, const std::int64_t* extents, std::uint64_t loops, const std::int64_t* parameters,
                 std::uint64_t parameter_count);
+
+  /// Releases a call that was to be verified, when the original leaves by a side exit. From version 3.
+  void (*abandon)(Call*);
 };
 
 /// What a region's CPU code runs with. It is settled before the first store, so nothing here can fail.

@@ -42,6 +42,7 @@ struct wire::Fields<ArrayInfo> {
     field(9, x.sent_is_touched);
     field(10, x.cleared);
     field(11, x.input);
+    field(12, x.alarm);
   }
 };
 

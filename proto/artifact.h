@@ -49,6 +49,8 @@ struct ArrayInfo {
   bool sent_is_touched = false; // The original touches all of the sent box, so reading it cannot fault.
   bool cleared = false;         // The device's copy starts as zeros.
   std::uint32_t input = 0;      // The one of abi::Offer::inputs that holds its address, and nothing else.
+  /// One word that the nest sets if a check on its data fails. Then none of its results may be kept.
+  bool alarm = false;
   bool operator==(const ArrayInfo&) const = default;
 };
 

@@ -18,6 +18,7 @@ enum class Fallback {
   scratch_memory,
   floating_point_mode,
   assumption,
+  check_failed,
   unreadable,
   overlap,
   size_overflow,
@@ -40,13 +41,13 @@ enum class Fallback {
 
 /// Reports use these, so they may not change.
 inline constexpr std::array fallback_names{
-    "no cpu back end",       "no opencl back end",  "preference",        "parts on the gpu",
-    "out of scratch memory", "floating-point mode", "assumption failed", "unreadable memory",
-    "arrays overlap",        "size overflow",       "too small",         "not profitable",
-    "device starting",       "no driver",           "no device",         "kernel load failed",
-    "out of device memory",  "out of host memory",  "transfer failed",   "launch failed",
-    "driver error",          "device lost",         "kept memory",       "forked child",
-    "process exiting",
+    "no cpu back end",       "no opencl back end",   "preference",         "parts on the gpu",
+    "out of scratch memory", "floating-point mode",  "assumption failed",  "check failed",
+    "unreadable memory",     "arrays overlap",       "size overflow",      "too small",
+    "not profitable",        "device starting",      "no driver",          "no device",
+    "kernel load failed",    "out of device memory", "out of host memory", "transfer failed",
+    "launch failed",         "driver error",         "device lost",        "kept memory",
+    "forked child",          "process exiting",
 };
 static_assert(fallback_names.size() == static_cast<std::size_t>(Fallback::exiting) + 1);
 

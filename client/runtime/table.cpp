@@ -66,6 +66,11 @@ void verify(Call* pointer) noexcept {
   });
 }
 
+void abandon(Call* call) noexcept {
+  const Shield shield;
+  delete call;
+}
+
 } // namespace
 
 constinit const abi::Runtime runtime_table{.enter = enter,
@@ -81,6 +86,7 @@ constinit const abi::Runtime runtime_table{.enter = enter,
                                            .touch = touch,
                                            .too_small = too_small,
                                            .route = route,
-                                           .pick = pick};
+                                           .pick = pick,
+                                           .abandon = abandon};
 
 } // namespace perch

@@ -30,6 +30,7 @@ struct Array {
   unsigned rank = 1;
   bool scalar = false;  // It stands for a value in a register, not for memory of the program's.
   bool live_out = true; // What the nest writes is used afterwards.
+  bool alarm = false;   // As in ArrayInfo.
 
   /// How many leading subscripts only tell private copies apart. Each is the counter of a loop around all of
   /// the array's accesses, outermost first, and no value passes from one copy to another. Only scratch has
@@ -97,6 +98,7 @@ struct Nest {
   std::vector<Parameter> parameters;
   std::vector<Array> arrays;
   std::vector<EarlyLoad> early_loads;
+  std::vector<unsigned> vetoes; // Inputs that must be zero. Each stands for a check that no loop changes.
   std::vector<Statement> statements;
   isl::schedule source_order;
 
