@@ -43,6 +43,7 @@ struct wire::Fields<ArrayInfo> {
     field(10, x.cleared);
     field(11, x.input);
     field(12, x.alarm);
+    field(13, x.strides);
   }
 };
 

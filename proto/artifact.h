@@ -51,6 +51,9 @@ struct ArrayInfo {
   std::uint32_t input = 0;      // The one of abi::Offer::inputs that holds its address, and nothing else.
   /// One word that the nest sets if a check on its data fails. Then none of its results may be kept.
   bool alarm = false;
+  /// Not zero if the caller picks each dimension's stride: the first of `rank` inputs that hold them. The CPU
+  /// code takes the last to be the element's size, so where it is not, it must be given a copy.
+  std::uint32_t strides = 0;
   bool operator==(const ArrayInfo&) const = default;
 };
 

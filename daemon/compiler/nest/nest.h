@@ -27,6 +27,7 @@ struct Array {
   unsigned element_size = 1;
   std::optional<unsigned> address; // The input that points at subscript zero. Scratch has none.
   std::vector<isl::pw_aff> rows;   // The size of each dimension but the first. Scratch has none.
+  std::optional<unsigned> strides; // In the place of rows: the first of `rank` inputs, each in bytes.
   unsigned rank = 1;
   bool scalar = false;  // It stands for a value in a register, not for memory of the program's.
   bool live_out = true; // What the nest writes is used afterwards.
