@@ -9,7 +9,7 @@ namespace perch {
 Key compute_key(std::string_view module, const CompileOptions& options) {
   // Stops compiling when an option is added, so that none can be left out of the key.
   const auto& [entry_points, cpu_level, cache_class, gpu_arch, libdevice, force, exact_math, keep_host_ir,
-               reassociate, choices, schedules, keep_jscop] = options;
+               reassociate, choices, schedules, keep_jscop, embed, tunings] = options;
   const auto flag = [](bool on) { return on ? "1" : "0"; };
 
   FieldHasher hasher;
@@ -26,7 +26,9 @@ Key compute_key(std::string_view module, const CompileOptions& options) {
       .add("keep host ir", flag(keep_host_ir))
       .add("choices", choices)
       .add("schedules", schedules)
-      .add("keep jscop", flag(keep_jscop));
+      .add("keep jscop", flag(keep_jscop))
+      .add("embed", flag(embed))
+      .add("tunings", tunings);
   return to_hex(hasher.finish());
 }
 

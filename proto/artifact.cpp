@@ -16,6 +16,7 @@ struct wire::Fields<SourceLocation> {
   static void visit(auto& x, auto&& field) {
     field(1, x.file);
     field(2, x.line);
+    field(3, x.column);
   }
 };
 
@@ -174,6 +175,8 @@ struct wire::Fields<Artifact> {
     field(8, x.cpu_level);
     field(9, x.host_ir);
     field(10, x.jscop);
+    field(11, x.host_module);
+    field(12, x.cut_short);
   }
 };
 

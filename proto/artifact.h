@@ -16,6 +16,7 @@ namespace perch {
 struct SourceLocation {
   std::string file;
   std::uint32_t line = 0;
+  std::uint32_t column = 0;
   bool operator==(const SourceLocation&) const = default;
 };
 
@@ -175,6 +176,10 @@ struct Artifact {
   std::string cpu_level;
   std::string host_ir; // Only with CompileOptions::keep_host_ir.
   std::string jscop;   // Only with CompileOptions::keep_jscop.
+  /// Only with CompileOptions::embed: the bitcode that is to be compiled in the module's place. It calls
+  /// `functions`, which are then the regions' own.
+  std::string host_module;
+  bool cut_short = false; // A limit on time was reached, so another compile might give other code.
   bool operator==(const Artifact&) const = default;
 };
 

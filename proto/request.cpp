@@ -19,6 +19,8 @@ struct wire::Fields<CompileOptions> {
     field(10, x.choices);
     field(11, x.schedules);
     field(12, x.keep_jscop);
+    field(13, x.embed);
+    field(14, x.tunings);
   }
 };
 

@@ -27,6 +27,9 @@ struct CompileOptions {
   std::string choices;      // As in choice_text.h.
   std::string schedules;    // The bytes of a jscop file, or none.
   bool keep_jscop = false;
+  /// The artifact goes into an object file: see Artifact::host_module. No stored tuning and no ptxas is used.
+  bool embed = false;
+  std::string tunings; // With `embed`, those to use instead: an encoded TuningChange, or none.
   bool operator==(const CompileOptions&) const = default;
 };
 

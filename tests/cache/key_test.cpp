@@ -22,6 +22,8 @@ TEST(Key, EveryFieldChangesIt) {
                                              {.choices = "[]"},
                                              {.schedules = "[]"},
                                              {.keep_jscop = true},
+                                             {.embed = true},
+                                             {.tunings = "rows"},
                                              {.keep_host_ir = true}};
   std::set<Key> keys{compute_key("other module", {})};
   for (const CompileOptions& options : variants)

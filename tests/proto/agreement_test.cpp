@@ -84,6 +84,16 @@ TEST(Agreement, Choices) {
             protoc_bytes("artifact.proto", "Artifact", "remarks { location {} notes: ['a', 'b'] }"));
 }
 
+TEST(Agreement, Embedding) {
+  const CompileRequest request{"IR", {.cpu_level = "", .gpu_arch = "", .embed = true, .tunings = "rows"}};
+  EXPECT_EQ(encode(request), protoc_bytes("service.proto", "CompileRequest",
+                                          "module: 'IR' options { embed: true tunings: 'rows' }"));
+  EXPECT_EQ(encode(Artifact{.remarks = {{.location = {.column = 3}}}, .host_module = "BC", .cut_short = true})
+                .substr(44),
+            protoc_bytes("artifact.proto", "Artifact",
+                         "remarks { location { column: 3 } } host_module: 'BC' cut_short: true"));
+}
+
 TEST(Agreement, Reply) {
   std::uint32_t number = 0;
   for (const std::string status : {"COMPILED", "CACHED", "REJECTED", "FAILED", "UNAVAILABLE"}) {
