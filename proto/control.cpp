@@ -23,6 +23,8 @@ struct wire::Fields<DaemonStatus> {
     field(14, x.compiled);
     field(15, x.rejected);
     field(16, x.failed);
+    field(17, x.parts_reused);
+    field(18, x.parts_compiled);
   }
 };
 
@@ -33,6 +35,7 @@ struct wire::Fields<ControlReply> {
     field(2, x.running);
     field(3, x.status);
     field(4, x.removed);
+    field(5, x.removed_parts);
   }
 };
 

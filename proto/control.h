@@ -26,6 +26,8 @@ struct DaemonStatus {
   std::uint64_t compiled = 0;
   std::uint64_t rejected = 0;
   std::uint64_t failed = 0;
+  std::uint64_t parts_reused = 0; // By those compiles. part.h says what a part is.
+  std::uint64_t parts_compiled = 0;
   bool operator==(const DaemonStatus&) const = default;
 };
 
@@ -34,6 +36,7 @@ struct ControlReply {
   bool running = false;      // Whether a daemon was there.
   DaemonStatus status;       // For `status`.
   std::uint64_t removed = 0; // For `clear`: how many artifacts.
+  std::uint64_t removed_parts = 0;
 };
 
 std::string encode(const DaemonStatus& status);

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,8 +39,12 @@ struct Finished {
   bool succeeded() const { return ending == Ending::exited && code == 0; }
 };
 
-/// Runs a program to its end. Fails only if it could not be started.
-Result<Finished> run_program(const Command& command, std::string_view input = {}, const Limits& limits = {});
+/// Erases from the front of a program's output whatever it has dealt with, and returns more input.
+using Responder = std::function<std::string(std::string& output)>;
+
+/// Runs a program to its end. Fails only if it could not be started. With a responder, its input never ends.
+Result<Finished> run_program(const Command& command, std::string_view input = {}, const Limits& limits = {},
+                             const Responder& respond = {});
 
 /// Completes "the program ...": "exited with status 1", "was killed by SIGSEGV", "ran out of time".
 std::string describe_ending(const Finished& finished);

@@ -45,13 +45,13 @@ bool has_ended(pid_t child) {
   return waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid == child;
 }
 
-void feed(Descriptor& to, std::string_view& input) {
-  if (!to)
+void feed(Descriptor& to, std::string_view& input, bool more_follows) {
+  if (!to || (input.empty() && more_follows))
     return;
   const ssize_t count = send(to.get(), input.data(), input.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   if (count > 0)
     input.remove_prefix(count);
-  if (input.empty() || (count < 0 && errno != EAGAIN && errno != EINTR))
+  if ((input.empty() && !more_follows) || (count < 0 && errno != EAGAIN && errno != EINTR))
     to.reset();
 }
 
@@ -81,7 +81,8 @@ std::optional<Ending> broken_limit(pid_t child, const Limits& limits, Clock::tim
 
 } // namespace
 
-Result<Finished> run_program(const Command& command, std::string_view input, const Limits& limits) {
+Result<Finished> run_program(const Command& command, std::string_view input, const Limits& limits,
+                             const Responder& respond) {
   std::array<Descriptor, 3> ours;
   std::array<Descriptor, 3> theirs;
   for (int i = 0; i < 3; ++i) {
@@ -106,21 +107,24 @@ Result<Finished> run_program(const Command& command, std::string_view input, con
 
   Finished finished;
   std::optional<Ending> forced;
+  std::string responses; // What `input` views, once there are any.
   const Clock::time_point start = Clock::now();
   for (bool ended = false; !ended && !forced;) {
-    pollfd events[] = {{ours[0].get(), POLLOUT, 0},
+    pollfd events[] = {{respond && input.empty() ? -1 : ours[0].get(), POLLOUT, 0},
                        {ours[1].get(), POLLIN, 0},
                        {ours[2].get(), POLLIN, 0},
                        {exit_watch.get(), POLLIN, 0}};
     poll(events, std::size(events), watch_interval_ms);
     ended = has_ended(child);
-    feed(ours[0], input);
+    feed(ours[0], input, static_cast<bool>(respond));
     drain(ours[1], finished.output, limits.output ? limits.output + 1 : SIZE_MAX);
     drain(ours[2], finished.errors, kept_errors);
     if (limits.output && finished.output.size() > limits.output)
       forced = Ending::too_much_output;
     else if (!ended)
       forced = broken_limit(child, limits, start);
+    if (const std::string more = respond ? respond(finished.output) : ""; !more.empty())
+      input = responses = std::string(input) + more;
   }
 
   if (limits.own_group)

@@ -12,6 +12,7 @@ namespace {
 constexpr long allowance_seconds = 5;
 
 std::atomic<isl_ctx*> watched{nullptr};
+std::atomic<unsigned> timed_out{0};
 
 void set_timer(long seconds) {
   itimerval timer{.it_interval = {}, .it_value = {.tv_sec = seconds, .tv_usec = 0}};
@@ -19,8 +20,10 @@ void set_timer(long seconds) {
 }
 
 void abort_watched(int /*signal*/) {
-  if (isl_ctx* context = watched)
+  if (isl_ctx* context = watched) {
     isl_ctx_abort(context); // It only sets a flag.
+    ++timed_out;
+  }
 }
 
 } // namespace
@@ -37,6 +40,10 @@ void set_quota(isl::ctx context, unsigned long operations) {
 
 bool out_of_quota(isl::ctx context) {
   return isl_ctx_last_error(context.get()) == isl_error_quota || isl_ctx_aborted(context.get()) > 0;
+}
+
+unsigned allowances_timed_out() {
+  return timed_out;
 }
 
 Watchdog::Watchdog(std::shared_ptr<isl_ctx> context) : context_(std::move(context)) {

@@ -17,6 +17,9 @@ void set_quota(isl::ctx context, unsigned long operations);
 /// True if the present allowance is spent. Some of isl's steps swallow that error and go on.
 bool out_of_quota(isl::ctx context);
 
+/// How many allowances the clock has ended in this process. What came of one depends on the machine's speed.
+unsigned allowances_timed_out();
+
 /// The result of `work`, or nothing if it needs more than `operations`. For analyses that have a cheaper,
 /// coarser answer to fall back on. The caller's allowance starts afresh afterwards.
 template <typename Work>
