@@ -25,6 +25,8 @@ struct wire::Fields<DaemonStatus> {
     field(16, x.failed);
     field(17, x.parts_reused);
     field(18, x.parts_compiled);
+    field(19, x.prefetches);
+    field(20, x.preempted);
   }
 };
 

@@ -28,6 +28,8 @@ struct DaemonStatus {
   std::uint64_t failed = 0;
   std::uint64_t parts_reused = 0; // By those compiles. part.h says what a part is.
   std::uint64_t parts_compiled = 0;
+  std::uint64_t prefetches = 0; // Among those that are queued or compiling now.
+  std::uint64_t preempted = 0; // Times that a prefetch's worker was ended for a request that somebody awaits.
   bool operator==(const DaemonStatus&) const = default;
 };
 

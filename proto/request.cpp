@@ -29,6 +29,7 @@ struct wire::Fields<CompileRequest> {
   static void visit(auto& x, auto&& field) {
     field(1, x.module);
     field(2, x.options);
+    field(3, x.prefetch);
   }
 };
 

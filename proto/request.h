@@ -39,6 +39,7 @@ Result<> check_consistent(const CompileOptions& options);
 struct CompileRequest {
   std::string module; // Bitcode or text.
   CompileOptions options;
+  bool prefetch = false; // Nobody waits for it, so it gives way to other requests. No part of the key.
 };
 
 enum class CompileStatus : std::uint32_t {

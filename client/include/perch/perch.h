@@ -182,6 +182,14 @@ PERCH_API size_t perch_function_count(perch_module* module);
 /* The name of one of them, or NULL if `index` is out of range. Valid until the module is released. */
 PERCH_API const char* perch_function_name(perch_module* module, size_t index);
 
+/* Asks `resolve` anew for every address that a ready module uses, on the calling thread. None of its
+ * replacements may be running. On failure the old addresses stay.
+ *
+ * So a host can learn what is replaced before it compiles its own copy, and no resolver need block: the first
+ * one gives any pointer but NULL for what the host will define, and the host rebinds before the first call.
+ */
+PERCH_API perch_status perch_rebind(perch_module* module, perch_resolver resolve, void* context);
+
 /* Frees the handle; accepts NULL. Once it returns, the resolver and the callback are not running (unless one
  * of them is the caller) and will never be called. So it waits for a call of either that is in progress:
  * unblock a blocked resolver first. It never waits for a compile, which goes on and fills the cache.
@@ -189,6 +197,33 @@ PERCH_API const char* perch_function_name(perch_module* module, size_t index);
  * Code that perch_lookup has handed out is not unloaded, and stays callable for as long as the addresses that
  * the resolver gave stay valid. */
 PERCH_API void perch_release(perch_module* module);
+
+/* ---- Prefetching --------------------------------------------------------------------------------------
+ *
+ * Fills the cache before anyone waits, at low priority. However much is asked for, a client uses one thread
+ * and a few processes. perch_close, exit and a forked child drop what has not been sent to the daemon. */
+
+/* Queues an IR file, a folder (every .ll and .bc below it) or a compile_commands.json, and returns at once.
+ */
+PERCH_API perch_status perch_prefetch(perch_client* client, const char* path);
+
+/* Queues a copy of `ir`, for a later perch_submit with the same entry points, choices and schedules.
+ * `options` may be NULL. Its resolver and callbacks are not used. */
+PERCH_API perch_status perch_prefetch_module(perch_client* client, const void* ir, size_t size,
+                                             const perch_module_options* options);
+
+typedef struct perch_prefetch_counts {
+  uint64_t pending; /* A folder counts as one until it has been read. */
+  uint64_t compiled;
+  uint64_t cached; /* Nothing had to be compiled. */
+  uint64_t failed; /* Each is logged as a warning, and does not stop the rest. */
+} perch_prefetch_counts;
+
+/* Waits until nothing that the client has queued is pending, or for `milliseconds` as perch_wait does. Stores
+ * the totals since perch_open, unless `counts` is NULL. Returns PERCH_PENDING, PERCH_OK, or the status of the
+ * first failure that no earlier call has returned: PERCH_REJECTED or PERCH_UNAVAILABLE. */
+PERCH_API perch_status perch_prefetch_wait(perch_client* client, int64_t milliseconds,
+                                           perch_prefetch_counts* counts);
 
 /* ---- Memory on the GPU --------------------------------------------------------------------------------
  *
