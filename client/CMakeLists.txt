@@ -31,7 +31,7 @@ endif()
 
 add_library(perch_client SHARED
   api/client.cpp api/error.cpp api/json.cpp api/memory.cpp api/module.cpp api/perch.cpp api/report.cpp
-  api/report_routes.cpp api/report_tuning.cpp api/settings.cpp)
+  api/report_remarks.cpp api/report_routes.cpp api/report_tuning.cpp api/settings.cpp)
 target_include_directories(perch_client PUBLIC include)
 target_compile_definitions(perch_client PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_client PRIVATE perch_client_core)

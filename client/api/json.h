@@ -15,6 +15,8 @@ public:
   /// Each byte that is not part of valid UTF-8 becomes U+FFFD.
   void text(std::string_view key, std::string_view value);
   void number(std::string_view key, std::uint64_t value) { literal(key, std::to_string(value)); }
+  void boolean(std::string_view key, bool value) { literal(key, value ? "true" : "false"); }
+  void null(std::string_view key) { literal(key, "null"); }
   void milliseconds(std::string_view key, std::chrono::microseconds time);
   void fine_milliseconds(std::string_view key, std::chrono::nanoseconds time);
 

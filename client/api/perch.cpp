@@ -193,6 +193,19 @@ perch_status perch_report(perch_module* module, char** json) {
   });
 }
 
+perch_status perch_remarks(perch_module* module, char** json) {
+  return entry([&] {
+    if (json)
+      *json = nullptr;
+    if (!module || !json)
+      return null_argument("perch_remarks");
+    if (const perch_status status = status_of(*module); status != PERCH_OK)
+      return status;
+    *json = strdup(remarks_on(*resolution_of(*module)->instance->artifact).c_str());
+    return *json ? PERCH_OK : fail(PERCH_SYSTEM_ERROR, "out of memory");
+  });
+}
+
 perch_status perch_write_report(perch_client* client) {
   return entry([&] {
     if (!client)

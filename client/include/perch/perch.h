@@ -276,6 +276,10 @@ PERCH_API perch_status perch_trim(perch_client* client);
  * docs/c-api.md lists the fields. Free it with perch_free. */
 PERCH_API perch_status perch_report(perch_module* module, char** json);
 
+/* Stores JSON that says what became of each loop, and why: the `loops` of `perch explain --json`. Free it
+ * with perch_free. Without an artifact, it stores NULL and returns PERCH_PENDING or the module's error. */
+PERCH_API perch_status perch_remarks(perch_module* module, char** json);
+
 /* Writes the report on all of the client's modules, released ones too, to the file of the "report" option,
  * if there is one. perch_close and a normal exit do the same, in the process that opened the client. */
 PERCH_API perch_status perch_write_report(perch_client* client);
