@@ -100,6 +100,7 @@ add_library(perch_compiler STATIC
   nest/quota.cpp
   nest/update.cpp
   normalise/inline.cpp
+  normalise/marked_callees.cpp
   normalise/normalise.cpp
   normalise/rewrites.cpp
   package/imports.cpp

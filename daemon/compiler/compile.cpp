@@ -7,6 +7,7 @@
 #include "daemon/compiler/detect/detect.h"
 #include "daemon/compiler/emit/splice.h"
 #include "daemon/compiler/nest/passes.h"
+#include "daemon/compiler/normalise/marked_callees.h"
 #include "daemon/compiler/normalise/normalise.h"
 #include "daemon/compiler/package/package.h"
 #include "daemon/compiler/read/read.h"
@@ -57,6 +58,7 @@ public:
   Artifact run(llvm::Module& module) {
     show("read", [&] { return text(module); });
     name_unnamed_globals(module);
+    inline_marked_callees(module);
     chooser_.read_hints(module);
     std::vector<llvm::Function*> functions = choose_functions(module);
     normalise(functions, target_.options);

@@ -84,7 +84,8 @@ bool may_touch_kept(const Instruction& instruction) {
   const MemoryEffects effects = call->getMemoryEffects()
                                     .getWithoutLoc(IRMemLocation::InaccessibleMem)
                                     .getWithoutLoc(IRMemLocation::ErrnoMem);
-  if (effects.doesNotAccessMemory() || is_region_call(instruction))
+  // An allocator must stay in order with loads and stores, so its memory effects cannot say this.
+  if (effects.doesNotAccessMemory() || is_region_call(instruction) || call->hasFnAttr("perch-ignores-kept"))
     return false;
   return !effects.onlyAccessesArgPointees() || any_of(call->args(), [](const Value* argument) {
     return may_be_kept(argument) ||
