@@ -92,6 +92,10 @@ struct Offer {
   void (*run)(const std::uint64_t* inputs, const Team*);
   std::uint64_t (*scratch_bytes)(const std::uint64_t* inputs, std::uint64_t threads);
   Call* call; // Set by route, for Outcome::launch and Outcome::verify.
+  /// Only with CpuInfo::trial. It comes before `run`, with the same team, and writes nothing but scratch. It
+  /// says no if a read that no array describes meets what the nest writes. That is written[2 * n + 1] bytes
+  /// from written[2 * n] on, for the array whose address is inputs[n].
+  std::uint64_t (*trial)(const std::uint64_t* inputs, const Team*, const std::uint64_t* written);
 };
 
 /// Why generated code gave up before `route`.
@@ -99,6 +103,7 @@ enum class Guard : std::uint64_t {
   assumption = 0, // A subscript leaves its row, arithmetic wraps, or a size is out of range.
   unreadable = 1, // A bound or pointer that the nest loads could not be read ahead of it.
   too_small = 2,  // No device could gain. Only version 1 says so this way.
+  kept = 3,       // Memory is kept on a device, and the nest cannot say ahead what it will read.
 };
 
 enum class Outcome : std::uint64_t {

@@ -76,6 +76,7 @@ struct wire::Fields<CpuInfo> {
     field(4, x.threads);
     field(5, x.gpu_parts);
     field(6, x.speed_percent);
+    field(7, x.trial);
   }
 };
 

@@ -82,6 +82,7 @@ struct CpuInfo {
   std::uint32_t threads = 0;       // At most. 0 leaves it to the runtime.
   bool gpu_parts = false;          // The region has no kernels, but its original holds regions that do.
   std::uint16_t speed_percent = 0; // How quick one thread is expected to be, where the original is 100.
+  bool trial = false;              // Its offers have abi::Offer::trial.
   bool operator==(const CpuInfo&) const = default;
 };
 

@@ -33,6 +33,7 @@ std::uint64_t enter(Region* region) noexcept {
 void decline(Region* region, abi::Guard guard) noexcept {
   count_fallback(*region, guard == abi::Guard::too_small    ? Fallback::too_small
                           : guard == abi::Guard::unreadable ? Fallback::unreadable
+                          : guard == abi::Guard::kept       ? Fallback::kept_memory
                                                             : Fallback::assumption);
 }
 

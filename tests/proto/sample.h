@@ -34,7 +34,7 @@ inline Artifact sample_artifact() {
                    .ptx = header + ".visible .entry gemm_0() { ret; }\n",
                    .cubin = "cubin",
                    .plan = "i -> y\nj -> x\n",
-                   .cpu = {true, false, true, 6, false, 300},
+                   .cpu = {true, false, true, 6, false, 300, true},
                    .preference = Preference::cpu,
                    .sizes = {"n", "m"},
                    .samples = {{2, 3, 4, 5, 6, 7, 8, {{9, 10, 11}}}},

@@ -36,6 +36,8 @@ struct Site {
   std::vector<std::string> array_names;      // Likewise.
   std::vector<std::string> parameter_names;
   std::vector<SourceLocation> statement_locations;
+  std::vector<LoopTag> inner_loops; // Those that lie inside a statement.
+  std::string roaming;              // With Nest::roams: one such read.
 };
 
 } // namespace perch::compiler

@@ -38,6 +38,10 @@ struct Array {
   /// them.
   unsigned copies = 0;
   std::optional<unsigned> copy_of; // The program's array that this scratch stands in for.
+
+  /// Makes it a *window*: a statement takes the address of its first element, and may read any of as many as
+  /// this parameter says.
+  std::optional<unsigned> extent;
 };
 
 /// A load that was moved ahead of the nest, because a bound or an address depends on it.
@@ -88,6 +92,8 @@ struct Statement {
   std::vector<Update> updates;
   unsigned operations = 0;        // Roughly the instructions in one instance.
   std::optional<unsigned> origin; // Of Site::statement_locations. Nothing for one that the compiler added.
+  bool uneven = false;            // It holds a loop whose trip count depends on data.
+  std::optional<unsigned> trips;  // A parameter that guesses that count. `operations` is then for one trip.
 };
 
 struct Nest {
@@ -108,7 +114,8 @@ struct Nest {
   isl::set excluded;
   isl::set context; // Convex, and true whenever the guard passes. It has no large constants, which slow isl.
 
-  bool exact = true; // As in RegionInfo.
+  bool exact = true;  // As in RegionInfo.
+  bool roams = false; // It reads memory that none of its arrays describes, so only the CPU can run it.
   Choices choices;
   isl::schedule imported; // The user's order, checked, which stands in for every scheduler's. Usually null.
   std::vector<unsigned> parallel_hints; // The loops that the IR calls parallel. It may lie.
