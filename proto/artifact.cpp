@@ -178,6 +178,7 @@ struct wire::Fields<Artifact> {
     field(10, x.jscop);
     field(11, x.host_module);
     field(12, x.cut_short);
+    field(13, x.device_module);
   }
 };
 

@@ -181,6 +181,8 @@ struct Artifact {
   /// `functions`, which are then the regions' own.
   std::string host_module;
   bool cut_short = false; // A limit on time was reached, so another compile might give other code.
+  /// Only for a module of device IR: an encoded DeviceModule. Its kernels are not among `regions`.
+  std::string device_module;
   bool operator==(const Artifact&) const = default;
 };
 

@@ -35,6 +35,8 @@ enum class Fallback {
   driver_error,
   device_lost,
   kept_memory,
+  module_pending,
+  no_artifact,
   forked,
   exiting,
 };
@@ -47,7 +49,7 @@ inline constexpr std::array fallback_names{
     "not profitable",        "device starting",      "no driver",          "no device",
     "kernel load failed",    "out of device memory", "out of host memory", "transfer failed",
     "launch failed",         "driver error",         "device lost",        "kept memory",
-    "forked child",          "process exiting",
+    "module pending",        "no artifact",          "forked child",       "process exiting",
 };
 static_assert(fallback_names.size() == static_cast<std::size_t>(Fallback::exiting) + 1);
 
