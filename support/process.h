@@ -18,6 +18,7 @@ namespace perch {
 struct Command {
   std::vector<std::string> arguments; // The first is the program's path; PATH is not searched.
   std::optional<std::vector<std::string>> environment; // NAME=VALUE. By default, this process's.
+  std::string directory;                               // Where it runs, if not in the default.
 };
 
 struct Limits {

@@ -30,7 +30,9 @@ Spawn::Spawn(const Command& command, std::array<int, 3> streams, Grouping groupi
     check(streams[target] < 0 ? posix_spawn_file_actions_addopen(&actions_, target, "/dev/null", O_RDWR, 0)
                               : posix_spawn_file_actions_adddup2(&actions_, streams[target], target));
   check(posix_spawn_file_actions_addclosefrom_np(&actions_, 3));
-  if (grouping == Grouping::own_session)
+  if (!command.directory.empty())
+    check(posix_spawn_file_actions_addchdir_np(&actions_, command.directory.c_str()));
+  else if (grouping == Grouping::own_session)
     check(posix_spawn_file_actions_addchdir_np(&actions_, "/"));
 
   posix_spawnattr_init(&attributes_);
