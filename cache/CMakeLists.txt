@@ -7,6 +7,8 @@ target_include_directories(perch_cache SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 
 # A program that must start quickly sets PERCH_STATIC_SQLITE. Debian's archive cannot go into a shared library.
 set(wants_archive "$<AND:$<BOOL:${PERCH_SQLITE_ARCHIVE}>,$<BOOL:$<TARGET_PROPERTY:PERCH_STATIC_SQLITE>>>")
+# One that has the linker drop all the code that uses it sets PERCH_NO_SQLITE.
+set(wants_sqlite "$<NOT:$<BOOL:$<TARGET_PROPERTY:PERCH_NO_SQLITE>>>")
 target_link_libraries(perch_cache
   PUBLIC perch_proto perch_support
-  INTERFACE $<IF:${wants_archive},${PERCH_SQLITE_ARCHIVE},SQLite::SQLite3>)
+  INTERFACE $<${wants_sqlite}:$<IF:${wants_archive},${PERCH_SQLITE_ARCHIVE},SQLite::SQLite3>>)

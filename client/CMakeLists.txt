@@ -29,12 +29,18 @@ if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
 endif()
 
-add_library(perch_client SHARED
+# The runtime that `perch cc` embeds is made of these too, less the functions that it never calls.
+add_library(perch_client_api OBJECT
   api/client.cpp api/error.cpp api/json.cpp api/memory.cpp api/module.cpp api/perch.cpp api/report.cpp
   api/report_remarks.cpp api/report_routes.cpp api/report_tuning.cpp api/settings.cpp)
+target_include_directories(perch_client_api PUBLIC include)
+target_compile_definitions(perch_client_api PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
+target_compile_options(perch_client_api PRIVATE -ffunction-sections)
+target_link_libraries(perch_client_api PUBLIC perch_client_core)
+
+add_library(perch_client SHARED)
 target_include_directories(perch_client PUBLIC include)
-target_compile_definitions(perch_client PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(perch_client PRIVATE perch_client_core)
+target_link_libraries(perch_client PRIVATE perch_client_api)
 set_target_properties(perch_client PROPERTIES
   OUTPUT_NAME perch LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Its threads, its exit handlers and the functions that it handed out all outlive a dlclose.

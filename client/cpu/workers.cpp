@@ -29,6 +29,7 @@ struct Workforce {
 };
 
 constinit std::atomic<Workforce*> current = nullptr;
+constinit std::atomic<bool> only_plain_threads = false;
 
 bool summon_plain_thread(Crew& crew, std::uint32_t seat);
 bool summon_pioneer(Crew& crew, std::uint32_t seat);
@@ -39,8 +40,9 @@ Workforce& workforce() {
     return *known;
   auto fresh = std::make_unique<Workforce>();
   fresh->parents = known;
-  fresh->state = fresh->depth > 0 ? ready : idle;
-  fresh->crew.open(fresh->depth > 0 ? summon_plain_thread : summon_pioneer);
+  const bool plain = fresh->depth > 0 || only_plain_threads;
+  fresh->state = plain ? ready : idle;
+  fresh->crew.open(plain ? summon_plain_thread : summon_pioneer);
   const auto online = static_cast<std::uint32_t>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
   fresh->most = std::min({online, processor_quota().value_or(online), most_threads});
   return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
@@ -125,6 +127,10 @@ void load_now(Workforce& all) {
 }
 
 } // namespace
+
+void use_plain_threads() {
+  only_plain_threads = true;
+}
 
 void survey_processors() {
   workforce();

@@ -7,6 +7,9 @@
 
 namespace perch::cpu {
 
+/// For a program that has no libperch-threads.so. It must come before all else here.
+void use_plain_threads();
+
 /// Reads the limits on this process ahead of time, which takes too long for a first call to bear.
 void survey_processors();
 
