@@ -57,10 +57,16 @@ bool Scratch::take(std::uint64_t bytes, std::uint64_t limit) {
   return mapping_ != nullptr;
 }
 
+bool Scratch::take_sparse(std::uint64_t bytes) {
+  sparse_ = true;
+  mapping_ = map_memory(bytes, true);
+  return mapping_ != nullptr;
+}
+
 // The newest block is the likeliest to be wanted again, so the others make room for it, the smallest first.
 Scratch::~Scratch() {
   const std::uint64_t bytes = mapping_.get_deleter().bytes;
-  if (!mapping_ || bytes > most_idle_bytes)
+  if (!mapping_ || sparse_ || bytes > most_idle_bytes)
     return;
   std::array<Mapping, idle.size()> dropped; // Unmapped once the lock is released.
   const auto lock = lock_state();

@@ -26,10 +26,13 @@ public:
 
   /// False if that is over `limit`, or cannot be had. It succeeds once at most.
   bool take(std::uint64_t bytes, std::uint64_t limit);
+  /// Zeros, of which only the pages that are touched take room. They are not kept afterwards.
+  bool take_sparse(std::uint64_t bytes);
   void* memory() const { return mapping_.get(); }
 
 private:
   Mapping mapping_;
+  bool sparse_ = false;
 };
 
 } // namespace perch::cpu

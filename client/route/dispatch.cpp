@@ -156,7 +156,7 @@ private:
   Stopwatch stopwatch(Route route) const {
     const bool fetches = route != Route::gpu && crossing_.before_cpu > 0;
     return {route, offer_.operations,
-            policy_.force || policy_.verify || fetches || !is_open(route) ? 0 : predicted_[route]};
+            policy_.force || policy_.verify || fetches || !is_open(route) ? 0 : predicted_[route], {}, predicted_[Route::original]};
   }
 
   Setback why_original() {

@@ -26,4 +26,11 @@ void stop(abi::Region& region, const Stopwatch& watch, double setup) noexcept {
   });
 }
 
+void note_wasted(abi::Region& region, const Stopwatch& watch) noexcept {
+  shielded([&] {
+    const double seconds = std::chrono::duration<double>(Clock::now() - watch.start).count();
+    region.experience->learn(watch.operations, watch.route, watch.predicted, seconds + watch.original);
+  });
+}
+
 } // namespace perch

@@ -52,6 +52,12 @@ inline ArrayView view_of(const RegionInfo& region, const abi::Array* arrays, std
   return {info, reinterpret_cast<std::uintptr_t>(arrays[index].host), {arrays[index].dimensions, info.rank}};
 }
 
+/// Which of the region's arrays is its alarm.
+inline std::optional<std::size_t> alarm_of(const RegionInfo& region) {
+  const auto found = std::ranges::find_if(region.arrays, &ArrayInfo::alarm);
+  return found == region.arrays.end() ? std::nullopt : std::optional(found - region.arrays.begin());
+}
+
 inline std::uint64_t magnitude(std::int64_t value) {
   return value < 0 ? 0 - static_cast<std::uint64_t>(value) : static_cast<std::uint64_t>(value);
 }

@@ -1,5 +1,6 @@
 #include "client/runtime/copy.h"
 
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -75,25 +76,27 @@ struct Part {
   std::int64_t row_bytes;
 };
 
-/// Calls `copy(host, staged, bytes)` for each row. The common sizes of a struct's field become constants, so
-/// that such a row is one move.
-template <typename Copy>
-void copy_rows(const Part& part, const Copy& copy) {
-  const auto with_size = [&](auto bytes) {
-    part.each_row([&](std::uintptr_t host, std::int64_t staged) { copy(pointer(host), staged, bytes); });
-  };
-  switch (part.row_bytes) {
+/// Calls `work(bytes)`. The common sizes of a field become constants, so that copying one is one move.
+void with_size(std::int64_t bytes, const auto& work) {
+  switch (bytes) {
   case 1:
-    return with_size(std::integral_constant<std::size_t, 1>());
+    return work(std::integral_constant<std::size_t, 1>());
   case 4:
-    return with_size(std::integral_constant<std::size_t, 4>());
+    return work(std::integral_constant<std::size_t, 4>());
   case 8:
-    return with_size(std::integral_constant<std::size_t, 8>());
+    return work(std::integral_constant<std::size_t, 8>());
   case 16:
-    return with_size(std::integral_constant<std::size_t, 16>());
+    return work(std::integral_constant<std::size_t, 16>());
   default:
-    return with_size(static_cast<std::size_t>(part.row_bytes));
+    return work(static_cast<std::size_t>(bytes));
   }
+}
+
+/// Calls `copy(host, staged, bytes)` for each row.
+void copy_rows(const Part& part, const auto& copy) {
+  with_size(part.row_bytes, [&](auto bytes) {
+    part.each_row([&](std::uintptr_t host, std::int64_t staged) { copy(pointer(host), staged, bytes); });
+  });
 }
 
 /// Names the process by this thread: once the main thread has ended, the kernel no longer knows it by its id.
@@ -170,6 +173,22 @@ bool try_read(void* to, std::uintptr_t from, std::uint64_t bytes) {
   return true;
 }
 
+bool is_readable(Hull bytes) {
+  const std::uintptr_t first = bytes.begin - bytes.begin % page_bytes;
+  if (madvise(pointer(first), bytes.end - first, MADV_POPULATE_READ) == 0)
+    return true;
+  // Before Linux 5.14 that always fails. A byte of each page tells the same, more slowly.
+  const auto pages = static_cast<std::int64_t>((bytes.end - first - 1) / page_bytes + 1);
+  std::array<std::byte, IOV_MAX> unused{};
+  for (std::int64_t done = 0; done < pages; done += IOV_MAX) {
+    const Axis axis{std::min<std::int64_t>(pages - done, IOV_MAX), page_bytes, 1};
+    const Transfer each_page{.host = first + done * page_bytes, .element_size = 1, .axes = {axis}, .pieces = 1};
+    if (!read_row_by_row(Rows(each_page), unused.data()))
+      return false;
+  }
+  return true;
+}
+
 Rows::Rows(const Transfer& transfer)
     : host(transfer.host), row_bytes(transfer.element_size), element_size(transfer.element_size) {
   for (const Axis& axis : std::views::reverse(transfer.axes)) {
@@ -233,6 +252,18 @@ void scatter_marked(const Rows& rows, const std::byte* staged, const std::byte* 
       std::memcpy(pointer(host + skip), staged + offset + skip, (last - first) * size);
       first = std::find_if(last, end, is_marked);
     }
+  });
+}
+
+void scatter_changed(const Rows& rows, const std::byte* staged, const std::byte* before,
+                     Share share) noexcept {
+  const Part part(rows, share);
+  with_size(rows.element_size, [&](auto size) {
+    part.each_row([&](std::uintptr_t host, std::int64_t offset) {
+      for (std::int64_t at = 0; at < part.row_bytes; at += size)
+        if (std::memcmp(staged + offset + at, before + offset + at, size) != 0)
+          std::memcpy(pointer(host + at), staged + offset + at, size);
+    });
   });
 }
 

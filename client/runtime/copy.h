@@ -10,6 +10,9 @@ namespace perch {
 /// Copies memory that may not be readable. False if any of it is not.
 bool try_read(void* to, std::uintptr_t from, std::uint64_t bytes);
 
+/// Whether all of it could be read just now.
+bool is_readable(Hull bytes);
+
 /// A transfer with as few and as long rows as its strides allow, and with no negative stride in the caller's
 /// memory. Making one allocates; nothing that writes the caller's memory does.
 struct Rows {
@@ -49,5 +52,9 @@ void scatter(const Rows& rows, const std::byte* staged, Share share = {}) noexce
 /// Writes the elements whose byte in the mask is not zero, and nothing else.
 void scatter_marked(const Rows& rows, const std::byte* staged, const std::byte* mask,
                     Share share = {}) noexcept;
+
+/// Writes the elements that differ from those `before`, which is laid out as `staged` is, and nothing else.
+void scatter_changed(const Rows& rows, const std::byte* staged, const std::byte* before,
+                     Share share = {}) noexcept;
 
 } // namespace perch

@@ -42,14 +42,14 @@ Attempt<abi::Outcome> run_on_cpu(abi::Region& region, abi::Offer& offer, std::ui
   const Policy& policy = region.policy;
   cpu::Scratch scratch;
   cpu::Team team;
-  std::optional<Shadows> shadows;
+  Shadows shadows(region.info, offer, policy.verify);
   const auto prepare = [&]() -> Attempt<> {
     std::uint32_t fitting = threads;
     if (!take_scratch(scratch, offer, fitting, policy.scratch_limit))
       return fall_back(Fallback::scratch_memory);
     team.scratch = scratch.memory();
-    if (policy.verify)
-      shadows.emplace(region.info, offer);
+    if (Attempt<> shadowed = shadows.prepare(policy.scratch_limit); !shadowed)
+      return shadowed;
     if (fitting > 1)
       if (cpu::Crew* const crew = cpu::find_crew(policy.force))
         team.hire(*crew, fitting, habits);
@@ -61,12 +61,22 @@ Attempt<abi::Outcome> run_on_cpu(abi::Region& region, abi::Offer& offer, std::ui
     watch = {.route = Route::serial}; // Not what was predicted, so there is nothing to learn.
 
   watch.start = Clock::now();
-  offer.run(shadows ? shadows->inputs() : offer.inputs, &team);
+  const int callers_errno = errno; // A math call that fails its check sets it too soon.
+  shadows.fill(team);
+  offer.run(shadows.inputs(), &team);
+  errno = callers_errno;
+  if (shadows.check_failed()) {
+    team.dismiss();
+    note_wasted(region, watch);
+    return fall_back(Fallback::check_failed);
+  }
+  if (!policy.verify)
+    shadows.commit(team);
   const std::uint32_t working = team.dismiss();
   stop(region, watch);
 
   Attempt<abi::Outcome> outcome =
-      shadows ? keep_for_verifying(region, offer, *shadows, watch) : abi::Outcome::done;
+      policy.verify ? keep_for_verifying(region, offer, shadows, watch) : abi::Outcome::done;
   if (outcome)
     count_run(region, watch.route, working);
   return outcome;

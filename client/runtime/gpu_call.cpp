@@ -15,6 +15,8 @@ bool step(Call& call, const auto& work) noexcept {
   const Attempt<> done = shielded(work, [] { return fall_back(Fallback::host_memory); });
   if (!done) {
     shielded([&] { call.offload.reset(); });
+    if (done.error().reason == Fallback::check_failed)
+      note_wasted(call.region, call.watch);
     count_fallback(call.region, done.error().reason, done.error().detail);
     hand_to_original(call.region.info, call.arrays, done.error());
   }

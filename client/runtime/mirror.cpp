@@ -44,8 +44,9 @@ std::optional<Mirror> plan_mirror(const RegionInfo& region, abi::Array* arrays, 
   const ArrayView& view = mirror.view;
   const std::span dimensions(arrays[index].dimensions, view.info.rank);
   // An image is aligned as the host's memory is, so the host's address tells.
+  const bool tentative = view.moves(written_box) && alarm_of(region);
   std::optional<DeviceLayout> layout =
-      home ? adopt_layout(view.info, dimensions, view.first_address(held_box)) : std::nullopt;
+      home && !tentative ? adopt_layout(view.info, dimensions, view.first_address(held_box)) : std::nullopt;
   mirror.in_place = layout.has_value();
   if (!layout)
     layout = lay_out(view.info, dimensions);

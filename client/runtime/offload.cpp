@@ -170,7 +170,24 @@ Attempt<> Offload::before_first_launch() {
   for (const Mirror& mirror : mirrors_)
     if (done)
       done = copy_in(session_, mirror);
-  return done.map([&] { residence_.begin_writing(); });
+  if (done && !alarm_of(region_.info))
+    residence_.begin_writing();
+  return done;
+}
+
+/// Until this has passed, kernels have written only copies of what is kept on the device.
+Attempt<> Offload::hear_alarm() {
+  const auto is_alarm = [](const Mirror& mirror) { return mirror.view.info.alarm && mirror.written_rows; };
+  const auto alarm = std::ranges::find_if(mirrors_, is_alarm);
+  if (alarm != mirrors_.end()) {
+    if (Attempt<> heard = receive_arrays(is_alarm).and_then([&] { return session_.wait(); }); !heard)
+      return heard;
+    if (std::ranges::any_of(std::span(alarm->results, alarm->view.info.element_size),
+                            [](std::byte each) { return each != std::byte{0}; }))
+      return fall_back(Fallback::check_failed);
+  }
+  residence_.begin_writing();
+  return {};
 }
 
 Attempt<> Offload::launch(std::uint64_t kernel, const std::int64_t* extents, const std::int64_t* blocks,
@@ -201,7 +218,7 @@ Attempt<> Offload::launch(std::uint64_t kernel, const std::int64_t* extents, con
 }
 
 Attempt<> Offload::receive() {
-  Attempt<> done = before_first_launch();
+  Attempt<> done = before_first_launch().and_then([&] { return hear_alarm(); });
   for (const Mirror& mirror : mirrors_)
     if (done)
       done = copy_out(session_, mirror);
@@ -222,7 +239,7 @@ void Offload::commit() noexcept {
 std::vector<Delivery> Offload::keep_results() {
   std::vector<Delivery> results;
   for (const Mirror& mirror : mirrors_)
-    if (mirror.written_rows)
+    if (mirror.written_rows && !mirror.view.info.alarm)
       results.push_back(keep_delivery(mirror.view, mirror.written, mirror.results, mirror.marks()));
   tally_.runs = 1;
   return results;

@@ -53,6 +53,7 @@ private:
   Attempt<> send_arrays(const auto& wanted);
   Attempt<> receive_arrays(const auto& wanted);
   Attempt<> before_first_launch();
+  Attempt<> hear_alarm();
 
   abi::Region& region_;
   abi::Array* arrays_;

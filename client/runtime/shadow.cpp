@@ -1,7 +1,8 @@
 #include "client/runtime/shadow.h"
 
-#include "client/runtime/copy.h"
-#include "client/runtime/guard.h"
+#include "client/runtime/copy_team.h"
+
+#include <ranges>
 
 namespace perch {
 namespace {
@@ -16,11 +17,6 @@ Transfer transfer_of(const ArrayView& array, Box box) {
   if (!lay_out(array.info, dimensions))
     throw std::bad_alloc();
   return plan_transfer({array.info, array.host, dimensions}, box);
-}
-
-Transfer shifted(Transfer transfer, std::uintptr_t shift) {
-  transfer.host += shift;
-  return transfer;
 }
 
 std::vector<std::byte> read_over(const Transfer& transfer, std::byte filler) {
@@ -40,38 +36,124 @@ std::vector<std::byte> mark_readable(const Transfer& transfer) {
   return mask;
 }
 
+bool needs_packing(const ArrayView& array) {
+  const abi::Dimension& last = array.dimensions.back();
+  return array.info.strides != 0 && last.host_stride != array.info.element_size &&
+         (last.held.first != 0 || last.held.count > 1);
+}
+
+/// Gives the dimensions the strides of a dense box. False if it is too large.
+bool pack(std::span<abi::Dimension> dimensions, std::int64_t stride) {
+  for (abi::Dimension& each : std::views::reverse(dimensions)) {
+    each.host_stride = stride;
+    if (__builtin_mul_overflow(stride, each.held.count, &stride))
+      return false;
+  }
+  return true;
+}
+
 } // namespace
 
-Shadows::Shadows(const RegionInfo& region, const abi::Offer& offer)
-    : inputs_(offer.inputs, offer.inputs + offer.input_count) {
-  for (std::size_t i = 0; i < region.arrays.size(); ++i) {
-    const ArrayView array = view_of(region, offer.arrays, i);
-    if (!array.moves(written_box))
+Shadows::Shadows(const RegionInfo& region, const abi::Offer& offer, bool verifies)
+    : region_(region), offer_(offer), verifies_(verifies), alarm_(alarm_of(region)) {}
+
+Attempt<> Shadows::prepare(std::uint64_t limit) {
+  for (std::size_t i = 0; i < region_.arrays.size(); ++i) {
+    const ArrayView array = view_of(region_, offer_.arrays, i);
+    if (!array.moves(held_box) || array.info.alarm)
       continue;
-    // The copy keeps the array's strides and alignment, so that the code takes the paths that it would.
-    const Hull hull = hull_of(array, held_box).value();
-    cpu::Mapping memory = cpu::map_memory(hull.end - hull.begin + page_bytes, true);
-    if (!memory)
-      throw std::bad_alloc();
-    const std::uintptr_t shift =
-        reinterpret_cast<std::uintptr_t>(memory.get()) - (hull.begin & ~(page_bytes - 1));
-    for (const Box box : {sent_box, written_box}) {
-      if (!array.moves(box))
-        continue;
-      const Transfer transfer = transfer_of(array, box);
-      scatter(Rows(shifted(transfer, shift)), read_over(transfer, std::byte{0}).data());
-    }
-    inputs_.at(array.info.input) += shift;
-    shadows_.push_back({array, std::move(memory), shift});
+    const bool written = array.moves(written_box);
+    const bool copied = needs_packing(array) || (written && (verifies_ || alarm_));
+    // The code runs on past a check that fails, and a copy takes a whole box.
+    const bool overreaches = copied && !verifies_ && (array.info.masked || !array.info.sent_is_touched);
+    if ((alarm_ || overreaches) && !is_readable(hull_of(array, held_box).value()))
+      return fall_back(Fallback::unreadable, array.info.name);
+    if (Attempt<> added = copied ? add_shadow(array, limit) : Attempt<>(); !added)
+      return added;
   }
+  return {};
+}
+
+Shadows::Passage Shadows::Shadow::passage(const ArrayView& from, Box box) const {
+  const std::uint32_t size = array.info.element_size;
+  Transfer transfer{.host = from.first_address(box), .element_size = size, .pieces = 1};
+  for (std::size_t d = 0; d < dimensions.size(); ++d)
+    transfer.axes.push_back(
+        {(dimensions[d].*box).count, from.dimensions[d].host_stride, dimensions[d].host_stride / size});
+  return {Rows(transfer), reinterpret_cast<std::byte*>(copy().first_address(box)),
+          static_cast<std::uint64_t>(array.elements(box)) * size};
+}
+
+// Any other array keeps its strides, which the code knows, and its place in a page.
+Attempt<> Shadows::add_shadow(const ArrayView& array, std::uint64_t& limit) {
+  Shadow& shadow = shadows_.emplace_back(array, std::vector(array.dimensions.begin(), array.dimensions.end()),
+                                         array.info.strides != 0 ? page_bytes : array.host);
+  if (array.info.strides != 0) {
+    if (!pack(shadow.dimensions, array.info.element_size))
+      return fall_back(Fallback::size_overflow);
+    shadow.origin -= shadow.copy().first_address(held_box) - page_bytes;
+  }
+  const Hull hull = hull_of(shadow.copy(), held_box).value();
+  const bool compares = array.info.masked && array.moves(written_box) && !verifies_;
+  const std::uint64_t one = (hull.size() / page_bytes + 2) * page_bytes;
+  const std::uint64_t bytes = compares && one <= limit ? 2 * one : one;
+  if (!(verifies_ ? shadow.memory.take_sparse(bytes) : shadow.memory.take(bytes, limit)))
+    return fall_back(verifies_ ? Fallback::host_memory : Fallback::scratch_memory);
+  limit -= std::min(limit, bytes);
+  shadow.origin += reinterpret_cast<std::uintptr_t>(shadow.memory.memory()) - (hull.begin & ~(page_bytes - 1));
+  shadow.to_pristine = compares ? one : 0;
+
+  if (array.moves(sent_box))
+    shadow.inward.push_back(shadow.passage(array, sent_box));
+  if (array.moves(written_box)) {
+    shadow.outward = shadow.passage(array, written_box);
+    if (array.info.masked || verifies_)
+      shadow.inward.push_back(*shadow.outward);
+    // From the first copy, since another thread may be writing an element that the nest leaves alone.
+    if (compares)
+      shadow.inward.emplace_back(shadow.passage(shadow.copy(), written_box)).first += one;
+  }
+  if (verifies_)
+    for (const Passage& passage : std::exchange(shadow.inward, {}))
+      gather_readable(passage.rows, passage.first);
+
+  if (inputs_.empty())
+    inputs_.assign(offer_.inputs, offer_.inputs + offer_.input_count);
+  inputs_.at(array.info.input) = shadow.origin;
+  for (std::size_t d = 0; array.info.strides != 0 && d < array.info.rank; ++d)
+    inputs_.at(array.info.strides + d) = shadow.dimensions[d].host_stride;
+  return {};
+}
+
+void Shadows::fill(const abi::Team& team) const noexcept {
+  for (const Shadow& shadow : shadows_)
+    for (const Passage& passage : shadow.inward)
+      share_out(team, passage.bytes, [&](Share share) { gather(passage.rows, passage.first, share); });
+}
+
+bool Shadows::check_failed() const {
+  return alarm_ && *static_cast<const std::uint32_t*>(offer_.arrays[*alarm_].host) != 0;
+}
+
+void Shadows::commit(const abi::Team& team) const noexcept {
+  for (const Shadow& shadow : shadows_)
+    if (const std::optional<Passage>& passage = shadow.outward)
+      share_out(team, passage->bytes, [&](Share share) {
+        if (shadow.to_pristine > 0)
+          scatter_changed(passage->rows, passage->first, passage->first + shadow.to_pristine, share);
+        else
+          scatter(passage->rows, passage->first, share);
+      });
 }
 
 std::vector<Delivery> Shadows::results() const {
   std::vector<Delivery> results;
   for (const Shadow& shadow : shadows_) {
+    if (!shadow.outward)
+      continue;
     const Transfer transfer = transfer_of(shadow.array, written_box);
     std::vector<std::byte> values(transfer.staged_bytes());
-    gather(Rows(shifted(transfer, shadow.shift)), values.data());
+    gather(Rows(transfer_of(shadow.copy(), written_box)), values.data());
     const std::vector<std::byte> mask =
         shadow.array.info.masked ? mark_readable(transfer) : std::vector<std::byte>();
     results.push_back(keep_delivery(shadow.array, transfer, values.data(), mask.data()));

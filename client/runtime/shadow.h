@@ -1,32 +1,66 @@
-// Verifying the CPU route. Its code works in place, so it is pointed at copies of the arrays that it writes,
-// and the caller's memory is left to the original.
+// The CPU code works in place. Where it may not, or cannot, it is pointed at copies of the caller's arrays:
+//
+//   while verifying, of those that it writes, since the caller's memory is left to the original;
+//   in a region with an alarm, of those too, since a check may yet fail;
+//   of any array whose last stride is not the one that the code was compiled for.
 #pragma once
 
 #include "client/cpu/scratch.h"
+#include "client/runtime/copy.h"
+#include "client/runtime/fallback.h"
 #include "client/runtime/verify.h"
+
+#include <list>
 
 namespace perch {
 
 class Shadows {
 public:
-  /// For arrays that have passed check_arrays. Throws std::bad_alloc if there is no room.
-  Shadows(const RegionInfo& region, const abi::Offer& offer);
+  /// For arrays that have passed check_arrays.
+  Shadows(const RegionInfo& region, const abi::Offer& offer, bool verifies);
+
+  /// Takes up to `limit` bytes for the copies, and makes sure that nothing that the code may read can fault.
+  Attempt<> prepare(std::uint64_t limit);
+  void fill(const abi::Team& team) const noexcept;
 
   /// In the place of the offer's.
-  const std::uint64_t* inputs() const { return inputs_.data(); }
+  const std::uint64_t* inputs() const { return inputs_.empty() ? offer_.inputs : inputs_.data(); }
 
-  /// After the CPU code has run, and before the original does.
+  /// These three are for after the code has run. One of the last two follows, unless a check has failed.
+  bool check_failed() const;
+  void commit(const abi::Team& team) const noexcept;
   std::vector<Delivery> results() const;
 
 private:
-  struct Shadow {
-    ArrayView array;
-    cpu::Mapping memory;
-    std::uintptr_t shift; // From an element's address to its copy's. It wraps.
+  /// The copy of one box, between the caller's memory and a shadow.
+  struct Passage {
+    Rows rows;
+    std::byte* first = nullptr; // In the shadow.
+    std::uint64_t bytes = 0;
   };
 
+  struct Shadow {
+    ArrayView array;
+    std::vector<abi::Dimension> dimensions; // With the copy's strides.
+    std::uintptr_t origin = 0;
+    cpu::Scratch memory;
+    std::vector<Passage> inward;
+    std::optional<Passage> outward;
+    /// For a masked array, the distance to a second copy, which tells the elements that have changed.
+    std::uint64_t to_pristine = 0;
+
+    ArrayView copy() const { return {array.info, origin, dimensions}; }
+    Passage passage(const ArrayView& from, Box box) const;
+  };
+
+  Attempt<> add_shadow(const ArrayView& array, std::uint64_t& limit);
+
+  const RegionInfo& region_;
+  const abi::Offer& offer_;
+  const bool verifies_;
+  const std::optional<std::size_t> alarm_;
   std::vector<std::uint64_t> inputs_;
-  std::vector<Shadow> shadows_;
+  std::list<Shadow> shadows_;
 };
 
 } // namespace perch
