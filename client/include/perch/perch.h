@@ -195,8 +195,38 @@ PERCH_API perch_status perch_rebind(perch_module* module, perch_resolver resolve
  * unblock a blocked resolver first. It never waits for a compile, which goes on and fills the cache.
  *
  * Code that perch_lookup has handed out is not unloaded, and stays callable for as long as the addresses that
- * the resolver gave stay valid. */
+ * the resolver gave stay valid. A module of which nothing was handed out is unloaded. */
 PERCH_API void perch_release(perch_module* module);
+
+/* ---- Unloading ----------------------------------------------------------------------------------------
+ *
+ * A host that goes through many modules ends each with perch_unload in place of perch_release. If it knows
+ * that no call is running, as it must to free its own copy, that is all. Otherwise it marks its calls:
+ *
+ *   perch_call* call;                                      another thread, at any time:
+ *   ((kernel_type)perch_enter(&kernel, &call))(a, n);        atomic_store(&kernel, own_kernel);
+ *   perch_leave(call);                                       perch_unload(module);
+ */
+
+typedef struct perch_call perch_call;
+
+/* Does perch_release, and unloads the replacements too, with their kernels and constants (string literals,
+ * for one). Accepts NULL. First overwrite every pointer to one that may still be read; a call that did not
+ * come through perch_enter must have returned.
+ *
+ * It does not wait for calls. Code that is in use stays loaded until it no longer is and perch_unload,
+ * perch_release, perch_trim or perch_close is next called, on any handle. */
+PERCH_API void perch_unload(perch_module* module);
+
+/* Reads the function pointer at `pointer` atomically and returns it. If that is a replacement, it stays
+ * loaded until perch_leave is given what this stores in *call. Neither argument may be NULL. It cannot fail,
+ * takes no lock, and costs one atomic instruction. Calls may nest, and may be left in any order, on any
+ * thread. */
+PERCH_API perch_function perch_enter(const volatile void* pointer, perch_call** call);
+
+/* Once for each perch_enter, after the function has returned or an exception or longjmp has left it. If it is
+ * skipped, that module is never unloaded. */
+PERCH_API void perch_leave(perch_call* call);
 
 /* ---- Prefetching --------------------------------------------------------------------------------------
  *
