@@ -28,6 +28,9 @@ Result<Driver> load_driver(const std::string& library) {
   if (missing)
     return failure(library + " is not a CUDA driver: it has no " + missing);
 
+  PERCH_CUDA_MODULE_FUNCTIONS(PERCH_FIND)
+  missing = nullptr;
+
   const Driver without_graphs = driver;
   PERCH_CUDA_GRAPH_FUNCTIONS(PERCH_FIND)
 #undef PERCH_FIND

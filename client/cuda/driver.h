@@ -44,9 +44,14 @@ enum class Status : unsigned {
 enum class DeviceAttribute : unsigned {
   multiprocessor_count = 16,
   compute_capability_major = 75,
-  compute_capability_minor = 76
+  compute_capability_minor = 76,
+  most_shared_bytes = 97 // For one block of a kernel that asks for more than usual.
 };
-enum class FunctionAttribute : unsigned { max_threads_per_block = 0 };
+enum class FunctionAttribute : unsigned {
+  max_threads_per_block = 0,
+  shared_bytes = 1,
+  most_dynamic_shared_bytes = 8
+};
 enum class PointerAttribute : unsigned {
   memory_type = 2,
   is_managed = 8,
@@ -129,12 +134,18 @@ struct KernelNode {
 #define PERCH_CUDA_RENAMED_FUNCTIONS(X)                                                                      \
   X(elapsed_time, cuEventElapsedTime, cuEventElapsedTime_v2, (float*, CUevent_st*, CUevent_st*))
 
+/// Only hand-written kernels need these, so a library may lack them. Then they are null.
+#define PERCH_CUDA_MODULE_FUNCTIONS(X)                                                                       \
+  X(get_global, cuModuleGetGlobal, cuModuleGetGlobal_v2, (Address*, std::size_t*, CUmod_st*, const char*))   \
+  X(set_function_attribute, cuFuncSetAttribute, cuFuncSetAttribute, (CUfunc_st*, FunctionAttribute, int))
+
 struct Driver {
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define PERCH_DECLARE(name, documented, symbol, parameters) Status(*name) parameters = nullptr;
   PERCH_CUDA_FUNCTIONS(PERCH_DECLARE)
   PERCH_CUDA_GRAPH_FUNCTIONS(PERCH_DECLARE)
   PERCH_CUDA_RENAMED_FUNCTIONS(PERCH_DECLARE)
+  PERCH_CUDA_MODULE_FUNCTIONS(PERCH_DECLARE)
 #undef PERCH_DECLARE
 };
 

@@ -2,15 +2,12 @@
 
 #include "client/cuda/gate.h"
 #include "client/guest/process.h"
+#include "client/guest/shield.h"
 
 #include <charconv>
 
 namespace perch::cuda {
 namespace {
-
-// The same on every GPU since compute capability 3.0.
-constexpr Triple largest_grid{0x7fffffff, 65535, 65535};
-constexpr Triple largest_block{1024, 1024, 64};
 
 Attempt<> find_kernels(Program& program, CUmod_st* module) {
   Device& device = program.device;
@@ -43,9 +40,11 @@ Attempt<> load_image(Program& program, const std::string& image) {
       loaded.error().detail.append(": ").append(log);
     return loaded;
   }
-  const auto unload = [&](CUmod_st* unwanted) { note(device, device.driver.unload_module(unwanted)); };
-  std::unique_ptr<CUmod_st, decltype(unload)> owner(module, unload);
-  return find_kernels(program, module).map([&] { [[maybe_unused]] const CUmod_st* kept = owner.release(); });
+  const auto discard = [&](CUmod_st* unwanted) { note(device, device.driver.unload_module(unwanted)); };
+  std::unique_ptr<CUmod_st, decltype(discard)> loaded(module, discard);
+  return find_kernels(program, module)
+      .and_then([&] { return program.inspect ? program.inspect(module) : Attempt<>(); })
+      .map([&] { program.module = loaded.release(); });
 }
 
 Attempt<> load(Program& program) {
@@ -78,8 +77,9 @@ void load_in_background(Program& program) {
     return;
   bool started = false;
   try {
-    started = start_thread("perch-cuda",
-                           [&program, ticket] { program.load.complete([&] { return load(program); }); });
+    started = start_thread("perch-cuda", [&program, ticket, owner = program.owner.lock()] {
+      program.load.complete([&] { return load(program); });
+    });
   } catch (const std::bad_alloc&) {
     started = false;
   }
@@ -120,6 +120,17 @@ Attempt<> prepare(Program& program, bool wait) {
   default:
     return fall_back(Fallback::host_memory, "cannot start a thread");
   }
+}
+
+void unload(Program& program) noexcept {
+  Device& device = program.device;
+  if (program.load.state != Preparation::ready || !program.module || known_obstacle(device))
+    return;
+  shielded([&] {
+    if (const Activity::Ticket ticket = enter_driver())
+      if (const Attempt<ContextScope> scope = enter_context(device))
+        note(device, device.driver.unload_module(std::exchange(program.module, nullptr)));
+  });
 }
 
 bool cubin_suits(std::string_view gpu_arch, int major, int minor) {

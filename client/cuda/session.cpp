@@ -157,6 +157,17 @@ Attempt<> Session::launch(const Program& program, std::size_t kernel, const Shap
   return batch.is_full() ? flush() : Attempt<>();
 }
 
+Attempt<> Session::launch_now(CUfunc_st* function, std::string_view name, const Shape& shape,
+                              unsigned shared_bytes, void** parameters) {
+  const Triple& grid = shape.grid;
+  const Triple& block = shape.block;
+  return flush().and_then([&] {
+    return queued(device_.driver.launch(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                        shared_bytes, use(Stream::kernels), parameters, nullptr),
+                  Fallback::launch_failed, name);
+  });
+}
+
 Attempt<> Session::launch_one_by_one() {
   lane().batch.point_at_arguments(lane().parameters);
   void** parameters = lane().parameters.data();

@@ -49,6 +49,10 @@ public:
   Attempt<> flush();
   void forgo_graphs() { use_graphs_ = false; }
 
+  /// For a kernel with parameters of any size, or dynamic shared memory. It is never part of a graph.
+  Attempt<> launch_now(CUfunc_st* function, std::string_view name, const Shape& shape, unsigned shared_bytes,
+                       void** parameters);
+
   /// Into memory that is not pinned, this may wait for the copy.
   Attempt<> receive(std::byte* staged, std::uint64_t address, std::uint64_t bytes);
 

@@ -2,6 +2,8 @@
 
 #include "client/runtime/device_copy.h"
 
+#include <sys/mman.h>
+
 namespace perch {
 namespace {
 
@@ -27,6 +29,16 @@ Attempt<> copy_within_device(cuda::Session& session, const Mirror& mirror, const
                          .mirror = mirror.first,
                          .to_mirror = to_mirror,
                          .mask = to_mirror ? 0 : mirror.first_mark});
+}
+
+/// Faulting in small pages would take longer than the copy into them.
+std::unique_ptr<std::byte[]> new_large_buffer(std::uint64_t bytes) {
+  constexpr std::uintptr_t huge_page = 2U << 20;
+  auto buffer = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  const std::uint64_t skip = (0 - reinterpret_cast<std::uintptr_t>(buffer.get())) % huge_page;
+  if (bytes >= skip + huge_page)
+    madvise(buffer.get() + skip, (bytes - skip) / huge_page * huge_page, MADV_HUGEPAGE);
+  return buffer;
 }
 
 } // namespace
@@ -81,6 +93,29 @@ Attempt<> allocate(cuda::Session& session, Mirror& mirror) {
     mirror.first_mark = mask;
     mirror.array.mask = mask - layout.origin;
   });
+}
+
+Attempt<> stage_results(cuda::Session& session, const Uploader& uploader, std::span<Mirror> mirrors,
+                        std::unique_ptr<std::byte[]>& overflow) {
+  const std::uint64_t limit = session.limits().pinned;
+  const std::uint64_t room = limit - std::min(limit, uploader.pinned_bytes());
+  std::uint64_t pinned_bytes = 0;
+  std::uint64_t unpinned_bytes = 0;
+  for (Mirror& mirror : mirrors) {
+    mirror.results_pinned = pinned_bytes + mirror.result_bytes() <= room;
+    (mirror.results_pinned ? pinned_bytes : unpinned_bytes) += mirror.result_bytes();
+  }
+  Attempt<std::byte*> pinned = pinned_bytes > 0 ? session.pin(pinned_bytes) : nullptr;
+  if (!pinned)
+    return fall_back(pinned.error());
+  if (unpinned_bytes > 0)
+    overflow = new_large_buffer(unpinned_bytes);
+  std::byte* unpinned = overflow.get();
+  for (Mirror& mirror : mirrors) {
+    std::byte*& next = mirror.results_pinned ? *pinned : unpinned;
+    mirror.results = std::exchange(next, next + mirror.result_bytes());
+  }
+  return {};
 }
 
 Attempt<> send(cuda::Session& session, Uploader& uploader, const Mirror& mirror) {

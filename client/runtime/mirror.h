@@ -36,6 +36,11 @@ std::optional<Mirror> plan_mirror(const RegionInfo& region, abi::Array* arrays, 
 /// Sets the array's device addresses. Its home must have its image.
 Attempt<> allocate(cuda::Session& session, Mirror& mirror);
 
+/// Sets `results`, which must all wait on the host at once. Those that the limit on pinned memory has no room
+/// for wait in `overflow`, to which the driver copies through buffers of its own.
+Attempt<> stage_results(cuda::Session& session, const Uploader& uploader, std::span<Mirror> mirrors,
+                        std::unique_ptr<std::byte[]>& overflow);
+
 /// Queues the uploads that give the array and its mask their first values.
 Attempt<> send(cuda::Session& session, Uploader& uploader, const Mirror& mirror);
 

@@ -1,7 +1,5 @@
 #include "client/runtime/offload.h"
 
-#include <sys/mman.h>
-
 #include <limits>
 
 namespace perch {
@@ -23,16 +21,6 @@ double seconds_since(Clock::time_point start) {
 
 bool lists(const std::vector<std::uint32_t>& arrays, const Mirror& mirror) {
   return std::ranges::find(arrays, mirror.index) != arrays.end();
-}
-
-/// Faulting in small pages would take longer than the copy into them.
-std::unique_ptr<std::byte[]> new_large_buffer(std::uint64_t bytes) {
-  constexpr std::uintptr_t huge_page = 2U << 20;
-  auto buffer = std::make_unique_for_overwrite<std::byte[]>(bytes);
-  const std::uint64_t skip = (0 - reinterpret_cast<std::uintptr_t>(buffer.get())) % huge_page;
-  if (bytes >= skip + huge_page)
-    madvise(buffer.get() + skip, (bytes - skip) / huge_page * huge_page, MADV_HUGEPAGE);
-  return buffer;
 }
 
 } // namespace
@@ -89,30 +77,6 @@ Attempt<> Offload::allocate() {
   return done;
 }
 
-/// All results must wait on the host at once. Those that the limit on pinned memory has no room for wait in
-/// ordinary memory, to which the driver copies through buffers of its own.
-Attempt<> Offload::stage_results() {
-  const std::uint64_t limit = session_.limits().pinned;
-  const std::uint64_t room = limit - std::min(limit, uploader_.pinned_bytes());
-  std::uint64_t pinned_bytes = 0;
-  std::uint64_t unpinned_bytes = 0;
-  for (Mirror& mirror : mirrors_) {
-    mirror.results_pinned = pinned_bytes + mirror.result_bytes() <= room;
-    (mirror.results_pinned ? pinned_bytes : unpinned_bytes) += mirror.result_bytes();
-  }
-  Attempt<std::byte*> pinned = pinned_bytes > 0 ? session_.pin(pinned_bytes) : nullptr;
-  if (!pinned)
-    return fall_back(pinned.error());
-  if (unpinned_bytes > 0)
-    unpinned_results_ = new_large_buffer(unpinned_bytes);
-  std::byte* unpinned = unpinned_results_.get();
-  for (Mirror& mirror : mirrors_) {
-    std::byte*& next = mirror.results_pinned ? *pinned : unpinned;
-    mirror.results = std::exchange(next, next + mirror.result_bytes());
-  }
-  return {};
-}
-
 Attempt<> Offload::send_kept_memory() {
   if (!residence_.any())
     return {};
@@ -158,7 +122,7 @@ Attempt<> Offload::send() {
       .and_then([&] { return session_.open(overlaps_); })
       .and_then([&] { return allocate(); })
       .and_then([&] { return uploader_.pin(); })
-      .and_then([&] { return stage_results(); })
+      .and_then([&] { return stage_results(session_, uploader_, mirrors_, unpinned_results_); })
       .and_then([&] { return send_kept_memory(); })
       .and_then([&] { return send_arrays([&](const Mirror&) { return !overlaps_; }); });
 }

@@ -48,7 +48,6 @@ public:
 private:
   Attempt<> plan();
   Attempt<> allocate();
-  Attempt<> stage_results();
   Attempt<> send_kept_memory();
   Attempt<> send_arrays(const auto& wanted);
   Attempt<> receive_arrays(const auto& wanted);

@@ -41,6 +41,10 @@ TEST(CudaHeader, FunctionsHaveItsSymbolsAndTypes){PERCH_CUDA_FUNCTIONS(PERCH_COM
 #endif
 }
 
+TEST(CudaHeader, ModuleFunctionsHaveItsSymbolsAndTypes) {
+  PERCH_CUDA_MODULE_FUNCTIONS(PERCH_COMPARE);
+}
+
 #if CUDA_VERSION >= 12000
 TEST(CudaHeader, AKernelNodeHasItsLayout) {
   using Theirs = CUDA_KERNEL_NODE_PARAMS;
@@ -79,6 +83,9 @@ TEST(CudaHeader, ConstantsHaveItsValues) {
   same(DeviceAttribute::compute_capability_minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   same(DeviceAttribute::multiprocessor_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   same(FunctionAttribute::max_threads_per_block, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  same(FunctionAttribute::shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  same(FunctionAttribute::most_dynamic_shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+  same(DeviceAttribute::most_shared_bytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   same(PointerAttribute::memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
   same(PointerAttribute::is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED);
   same(PointerAttribute::device_ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
