@@ -4,7 +4,7 @@ add_subdirectory(courier)
 add_library(perch_client_threads STATIC
   cpu/crew.cpp cpu/deal.cpp cpu/exit_gate.cpp
   cpu/habits.cpp cpu/quota.cpp cpu/scratch.cpp cpu/team.cpp cpu/workers.cpp
-  guest/log.cpp guest/process.cpp guest/sync.cpp)
+  guest/gate.cpp guest/log.cpp guest/process.cpp guest/sync.cpp)
 target_link_libraries(perch_client_threads PUBLIC perch_support ${CMAKE_DL_LIBS} Threads::Threads)
 
 # All but the C API, so that tests can reach inside.

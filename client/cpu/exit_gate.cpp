@@ -1,5 +1,6 @@
 #include "client/cpu/exit_gate.h"
 
+#include "client/guest/gate.h"
 #include "client/guest/process.h"
 #include "client/guest/shield.h"
 
@@ -10,21 +11,16 @@
 namespace perch::cpu {
 namespace {
 
-constexpr std::chrono::seconds exit_patience{1};
-
-constinit Activity inside;
-constinit std::atomic<bool> closed = false;
+constinit Gate gate(std::chrono::seconds(1));
 constinit std::atomic<void (*)()> stop_workers = nullptr;
 
 void close_gate() {
-  const Shield shield;
-  if (fork_depth() == 0 && !closed.exchange(true))
-    inside.wait_until_idle(Clock::now() + exit_patience);
+  gate.close();
 }
 
 void after_pthread_exit(void* /*value*/) {
   close_gate();
-  if (void (*const stop)() = stop_workers; stop && fork_depth() == 0 && inside.idle())
+  if (void (*const stop)() = stop_workers; stop && fork_depth() == 0 && gate.is_empty())
     shielded(stop);
 }
 
@@ -40,8 +36,7 @@ struct MainThreadWatch {
 } // namespace
 
 Activity::Ticket enter_thread_library() {
-  Activity::Ticket ticket = inside.enter();
-  return closed ? nullptr : std::move(ticket);
+  return gate.enter();
 }
 
 void close_thread_library_at_exit() {

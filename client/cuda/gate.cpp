@@ -1,7 +1,6 @@
 #include "client/cuda/gate.h"
 
-#include "client/guest/process.h"
-#include "client/guest/shield.h"
+#include "client/guest/gate.h"
 
 #include <unistd.h>
 
@@ -10,17 +9,11 @@
 namespace perch::cuda {
 namespace {
 
-// Longer than a cold cuInit takes. A driver that hangs must not keep the process alive.
-constexpr std::chrono::seconds exit_patience{10};
-
-constinit Activity inside;
+constinit Gate gate(std::chrono::seconds(10)); // Longer than a cold cuInit takes.
 constinit Activity starting;
-constinit std::atomic<bool> closed = false;
 
 void close_gate() {
-  const Shield shield;
-  if (fork_depth() == 0 && !closed.exchange(true))
-    inside.wait_until_idle(Clock::now() + exit_patience);
+  gate.close();
 }
 
 struct MainThreadWatch {
@@ -33,12 +26,11 @@ struct MainThreadWatch {
 } // namespace
 
 Activity::Ticket enter_driver() {
-  Activity::Ticket ticket = inside.enter();
-  return closed ? nullptr : std::move(ticket);
+  return gate.enter();
 }
 
 bool gate_is_closed() {
-  return closed;
+  return gate.is_closed();
 }
 
 void close_gate_at_exit() {
