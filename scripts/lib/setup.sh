@@ -104,6 +104,41 @@ perch_get_cuda_tools() {
   perch_say "  The tests that need either are skipped."
 }
 
+# Debian's Numba is too old for the Python package. This one is outside the checkout, so that a fresh clone
+# starts warm.
+perch_numba_version=0.68
+perch_numba=${XDG_CACHE_HOME:-$HOME/.cache}/perch-python/numba-$perch_numba_version
+
+# Prints a Python that has Numba, pytest, mypy, pip and setuptools, if there is one.
+perch_find_python() {
+  if [[ -n ${PERCH_PYTHON:-} ]]; then
+    printf '%s\n' "$PERCH_PYTHON"
+  elif [[ -e $perch_numba/complete ]]; then
+    printf '%s\n' "$perch_numba/bin/python"
+  else
+    return 1
+  fi
+}
+
+perch_get_numba() {
+  local status=0
+  perch_find_python >/dev/null && return 0
+  perch_conda_create "$perch_numba" python=3.11 "numba=$perch_numba_version" pytest mypy pip setuptools ||
+    status=$?
+  if ((status == 0)); then
+    touch "$perch_numba/complete"
+    return
+  fi
+
+  if ((status == 2)); then
+    perch_say "found no micromamba, mamba or conda to get Numba with."
+  else
+    perch_say "could not get Numba from conda-forge."
+  fi
+  perch_say "  The Python package's tests and type checks are skipped, unless PERCH_PYTHON names a Python with"
+  perch_say "  Numba $perch_numba_version, pytest, mypy, pip and setuptools."
+}
+
 # perch_configure FOLDER [CMAKE-OPTION...]
 perch_configure() {
   local folder=$1 tool
