@@ -42,8 +42,7 @@ def digest(portable_path: str) -> str:
 
 
 def flags_of(command: str, source: str) -> list[str]:
-    """What affects parsing. A precompiled header is read as text, so that what it includes is listed."""
-    command = re.sub(r"-Xclang -include-pch -Xclang (\"[^\"]*\"|\S+)", "", command)
+    """What affects parsing. That includes the build's precompiled header, which halves the time."""
     words = shlex.split(command)[1:]
     output = words.index("-o")
     return [word for word in words[:output] + words[output + 2 :] if word not in ("-c", source)]
