@@ -13,6 +13,12 @@ add_library(perch_compiler STATIC
   analyse/reductions.cpp
   analyse/scalars.cpp
   analyse/stretches.cpp
+  assume/checks.cpp
+  assume/conditions.cpp
+  assume/math_errors.cpp
+  assume/references.cpp
+  assume/side_exits.cpp
+  assume/speculation.cpp
   choose/adviser.cpp choose/chooser.cpp choose/hints.cpp
   compile.cpp
   cpu/band.cpp
@@ -66,6 +72,7 @@ add_library(perch_compiler STATIC
   jscop/exchange.cpp jscop/export.cpp jscop/file.cpp jscop/import.cpp jscop/legality.cpp jscop/notation.cpp jscop/times.cpp
   lift/assumptions.cpp
   lift/binder.cpp
+  lift/conditions.cpp
   lift/delinearise.cpp
   lift/expander.cpp
   lift/lift.cpp
@@ -73,6 +80,7 @@ add_library(perch_compiler STATIC
   lift/names.cpp
   lift/shapes.cpp
   lift/statement.cpp
+  lift/strides.cpp
   lift/terms.cpp
   map/accumulators.cpp
   map/affine.cpp
@@ -99,6 +107,7 @@ add_library(perch_compiler STATIC
   nest/polyhedra.cpp
   nest/quota.cpp
   nest/update.cpp
+  normalise/aggregates.cpp
   normalise/inline.cpp
   normalise/marked_callees.cpp
   normalise/normalise.cpp

@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/compile.h"
 
+#include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/choose/chooser.h"
 #include "daemon/compiler/choose/rejection.h"
 #include "daemon/compiler/detect/detect.h"
@@ -64,7 +65,11 @@ public:
     normalise(functions, target_.options);
     show("normalise", [&] { return text(module); });
 
-    llvm::erase_if(functions, [&](llvm::Function* function) { return !offload_nests(*function); });
+    llvm::erase_if(functions, [&](llvm::Function* function) {
+      const bool replaced = offload_nests(*function);
+      restore_side_exits(*function);
+      return !replaced;
+    });
     for (const llvm::Function* function : functions)
       std::erase(artifact_.unchanged, function->getName());
     artifact_.remarks = remarks_.all();

@@ -87,9 +87,11 @@ Place place_in_memory(Frame& frame, const Array& array) {
   place.origins.assign(array.rank, frame.word(0));
   place.strides.assign(array.rank, frame.word(array.element_size));
   for (unsigned d = array.rank - 1; d-- > 0;)
-    place.strides[d] = frame.builder.CreateMul(
-        place.strides[d + 1],
-        frame.expressions.word(frame.expressions.evaluate(array.rows[d], frame.known.context)));
+    place.strides[d] =
+        array.strides
+            ? frame.input(*array.strides + d)
+            : frame.builder.CreateMul(place.strides[d + 1], frame.expressions.word(frame.expressions.evaluate(
+                                                                array.rows[d], frame.known.context)));
   return place;
 }
 

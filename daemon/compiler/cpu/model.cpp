@@ -103,7 +103,7 @@ Stride stride_of(const Array& array, const Access& access, unsigned axis) {
       elements += factor_of(*form, axis) * *pitch;
       moves = true;
     }
-    std::optional<long> row = d > 0 && array.address ? constant_value(array.rows[d - 1]) : std::nullopt;
+    std::optional<long> row = d > 0 && !array.rows.empty() ? constant_value(array.rows[d - 1]) : std::nullopt;
     pitch = pitch && row && *row <= near_values * access.width ? std::optional(*pitch * *row) : std::nullopt;
   }
   if (!moves)

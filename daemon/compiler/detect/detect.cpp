@@ -64,8 +64,15 @@ struct Detector::Analyses {
     detection.detect(function);
   }
 
-  Candidate candidate(const Region* region) {
-    Candidate found{const_cast<Region*>(region)};
+  Region* region_around(const BasicBlock* header) const {
+    for (const Region* region : detection)
+      if (region->contains(loops.getLoopFor(header)))
+        return const_cast<Region*>(region);
+    return nullptr;
+  }
+
+  Candidate candidate(Region* region) {
+    Candidate found{region};
     copy_if(loops.getLoopsInPreorder(), std::back_inserter(found.loops),
             [&](const Loop* loop) { return region->contains(loop); });
     for (BasicBlock* block : found.region->blocks())
@@ -97,7 +104,8 @@ struct Detector::Analyses {
   std::unique_ptr<polly::Scop> scop;
 };
 
-Detector::Detector(Function& function, Remarks& remarks) : function_(function), predication_(function) {
+Detector::Detector(Function& function, Remarks& remarks)
+    : function_(function), speculation_(function), predication_(function) {
   [[maybe_unused]] static const bool configured = (configure_polly(), true);
   // A region cannot start in the entry block.
   BasicBlock& entry = function.getEntryBlock();
@@ -126,17 +134,40 @@ Detector::~Detector() {
   }
 }
 
-std::optional<Candidate> Detector::next() {
-  if (std::exchange(stale_, false)) {
-    analyses_.reset();
-    analyses_ = std::make_unique<Analyses>(function_);
+void Detector::refresh() {
+  stale_ = false;
+  analyses_.reset();
+  analyses_ = std::make_unique<Analyses>(function_);
+}
+
+std::optional<Candidate> Detector::candidate_around(const BasicBlock* header) {
+  while (Region* region = analyses_->region_around(header)) {
+    const Scope scope{*region, analyses_->loops, analyses_->evolution, analyses_->dominators};
+    if (!speculation_.narrow(scope)) {
+      Candidate candidate = analyses_->candidate(region);
+      candidate.conditions = speculation_.conditions_in(scope);
+      return candidate;
+    }
+    refresh();
   }
-  for (const Loop* loop : analyses_->loops.getLoopsInPreorder())
-    if (!finished_.contains(loop->getHeader()))
-      for (const Region* region : analyses_->detection)
-        if (region->contains(loop))
-          return analyses_->candidate(region);
   return std::nullopt;
+}
+
+std::optional<Candidate> Detector::next() {
+  while (true) {
+    if (speculation_.widen() || stale_)
+      refresh();
+    const auto loops = analyses_->loops.getLoopsInPreorder();
+    const auto* loop = find_if(loops, [&](const Loop* each) {
+      return !finished_.contains(each->getHeader()) && analyses_->region_around(each->getHeader());
+    });
+    if (loop == loops.end())
+      return std::nullopt;
+    const BasicBlock* header = (*loop)->getHeader();
+    if (std::optional<Candidate> candidate = candidate_around(header))
+      return candidate;
+    finished_.insert(header);
+  }
 }
 
 polly::Scop& Detector::model(const Candidate& candidate) {
@@ -145,6 +176,8 @@ polly::Scop& Detector::model(const Candidate& candidate) {
   polly::PollyInvariantLoadHoisting = true;
   if (!a.detection.isMaxRegionInScop(*candidate.region, /*Verify=*/true))
     throw Decline("control flow", "the loop's control flow is not that of a counted loop");
+  for (LoadInst* load : candidate.conditions.loads)
+    a.detection.getDetectionContext(candidate.region)->RequiredILS.insert(load);
   // Hoisting adds assumptions, so it is on only where a bound or an address needs it.
   polly::PollyInvariantLoadHoisting = !a.detection.getDetectionContext(candidate.region)->RequiredILS.empty();
   // Detection delinearises so that it finds the loads of sizes. The model must stay flat.

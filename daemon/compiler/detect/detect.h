@@ -1,6 +1,7 @@
 // Stage 3: Polly finds the parts of a function whose control flow and subscripts are affine.
 #pragma once
 
+#include "daemon/compiler/assume/speculation.h"
 #include "daemon/compiler/detect/predication.h"
 #include "daemon/compiler/remarks.h"
 
@@ -29,6 +30,8 @@ struct Candidate {
   /// The recurrences {0, +, step} that may wrap. Polly models {start, +, step} through that same object, and
   /// gives it the other's no-wrap flag, so these are noted before it runs.
   std::vector<const llvm::SCEVAddRecExpr*> unproven;
+
+  Conditions conditions; // What the model takes for granted.
 };
 
 /// Hands out one function's candidates, one at a time, because each may change the function.
@@ -50,9 +53,12 @@ public:
 
 private:
   struct Analyses;
+  void refresh();
+  std::optional<Candidate> candidate_around(const llvm::BasicBlock* header);
   void insert_barrier(llvm::BasicBlock* block);
 
   llvm::Function& function_;
+  Speculation speculation_;
   Predication predication_;
   std::unique_ptr<Analyses> analyses_;
   bool stale_ = false;

@@ -108,6 +108,8 @@ private:
                                             value->getType());
       in_range = builder_.CreateAnd(in_range, builder_.CreateICmpEQ(narrowed, value));
     }
+    for (unsigned veto : nest_.vetoes)
+      in_range = builder_.CreateAnd(in_range, builder_.CreateIsNull(input(veto)));
     require(in_range, abi::Guard::assumption);
 
     isl::set ranges = parameter_ranges(nest_);
@@ -192,8 +194,9 @@ private:
 
     Value* stride = builder_.getInt64(array.element_size);
     for (unsigned d = array.rank; d-- > 0;) {
-      store(all, d * sizeof(abi::Dimension) + offsetof(abi::Dimension, host_stride), stride);
-      if (d > 0 && array.address)
+      store(all, d * sizeof(abi::Dimension) + offsetof(abi::Dimension, host_stride),
+            array.strides ? input(*array.strides + d) : stride);
+      if (d > 0 && !array.rows.empty())
         stride = builder_.CreateMul(
             stride, expressions_.word(expressions_.evaluate(array.rows[d - 1], nest_.context)));
     }

@@ -6,6 +6,7 @@
 
 #include "daemon/compiler/emit/splice.h"
 
+#include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/emit/runtime.h"
 #include "daemon/compiler/emit/touches.h"
 #include "daemon/compiler/emit/walker.h"
@@ -112,6 +113,7 @@ void splice(Site& site, const Function& region) {
   IRBuilder<> builder(entering->getTerminator());
   std::vector<Value*> slots;
   Value* outcome = call_region(builder, site, linked, exiting, slots);
+  abandon_at_side_exits(site.blocks.getArrayRef(), outcome);
   std::vector<LiveOut> results = find_results(site, slots, exiting);
 
   BasicBlock* merge = exiting->splitBasicBlock(exiting->getTerminator(), "merge");

@@ -1,6 +1,8 @@
 #include "daemon/compiler/lift/binder.h"
 
+#include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/emit/runtime.h"
+
 #include <llvm/Analysis/Loads.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -83,6 +85,23 @@ Value* Binder::compute(Value* source) {
   decline_value(*source);
 }
 
+Value* Binder::differs(Value* condition, bool expected) {
+  return builder_.CreateZExt(builder_.CreateICmpNE(evaluate(condition), builder_.getInt1(expected)),
+                             builder_.getInt64Ty());
+}
+
+Value* Binder::evaluate(Value* fixed) {
+  auto* instruction = dyn_cast<Instruction>(fixed);
+  if (!instruction || !scop_.contains(instruction))
+    return value(fixed);
+  Instruction* copy = instruction->clone();
+  for (Use& operand : copy->operands())
+    operand = evaluate(operand);
+  copy->dropUnknownNonDebugMetadata();
+  copy->setDebugLoc({});
+  return builder_.CreateFreeze(builder_.Insert(copy));
+}
+
 Value* Binder::iteration(const Loop* enclosing) {
   if (scop_.contains(enclosing))
     decline_value(enclosing->getHeader()->front());
@@ -116,6 +135,13 @@ unsigned Binder::input(Value* bound) {
   return known->second;
 }
 
+unsigned Binder::own_inputs(ArrayRef<const SCEV*> expressions) {
+  unsigned first = inputs_.size();
+  for (const SCEV* expression : expressions)
+    input(builder_.Insert(new FreezeInst(value(expression))));
+  return first;
+}
+
 bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
   // An address that depends on an early load may be stale: the guard has not yet ruled out overlap.
   if (SCEVExprContains(address, [&](const SCEV* part) {
@@ -126,6 +152,11 @@ bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
     return false;
   if (was_just_read(scop_, address, load.getType()))
     return true;
+  // A check may be all that keeps the original from it.
+  for (const BasicBlock* block : site_.blocks)
+    for (const Instruction& instruction : *block)
+      if (is_check(instruction) && !scop_.getDT()->dominates(&load, &instruction))
+        return isDereferenceablePointer(load.getPointerOperand(), load.getType(), load.getDataLayout());
   return all_of(predecessors(site_.exit), [&](BasicBlock* last) {
     return !site_.blocks.contains(last) || scop_.getDT()->dominates(load.getParent(), last);
   });

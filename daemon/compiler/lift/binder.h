@@ -32,12 +32,18 @@ public:
   llvm::Value* value(const llvm::SCEV* expression) { return expander_.expand(expression); }
   llvm::Value* iteration(const llvm::Loop* enclosing);
 
+  /// 1 if a condition that no iteration changes is not as expected.
+  llvm::Value* differs(llvm::Value* condition, bool expected);
+
   /// Returns the slot's address.
   llvm::Value* add_slot(const Slot& slot);
   void store(llvm::Value* bound, llvm::Value* slot);
 
   /// Makes a value one of the nest's inputs, and returns its index.
   unsigned input(llvm::Value* bound);
+
+  /// Consecutive inputs that nothing else uses, so that the runtime may change them. Returns the first.
+  unsigned own_inputs(llvm::ArrayRef<const llvm::SCEV*> expressions);
 
   const std::vector<Load>& loads() const { return loads_; }
 
@@ -47,6 +53,7 @@ public:
 private:
   llvm::Value* argument(SiteArgument source, llvm::Type* type);
   llvm::Value* compute(llvm::Value* source);
+  llvm::Value* evaluate(llvm::Value* fixed);
   llvm::Value* load_early(llvm::LoadInst& load);
   bool cannot_fault(llvm::LoadInst& load, const llvm::SCEV* address) const;
 

@@ -1,7 +1,7 @@
 #include "daemon/compiler/lift/delinearise.h"
 
 #include "daemon/compiler/detect/obstacles.h"
-#include "daemon/compiler/lift/terms.h"
+#include "daemon/compiler/lift/strides.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -16,12 +16,6 @@ namespace perch::compiler {
 namespace {
 
 constexpr unsigned most_shared_terms = 4; // Every subset of them is tried.
-
-/// The distance between neighbours along one dimension is bytes * sizes.
-struct Stride {
-  long bytes = 0;
-  Sizes sizes;
-};
 
 /// Innermost first. Each must be a multiple of the one before.
 std::vector<Stride> strides_of(ArrayRef<std::vector<Term>> addresses, long element_size) {
@@ -50,9 +44,18 @@ public:
   Builder(polly::Scop& scop, Delinearised& result) : scop_(scop), result_(result) {}
 
   void rebuild(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses) {
-    auto [sizes, addresses] = multiply_out(scop_, accesses);
-    auto& [rows, origin] = result_.shapes[&array];
-    origin = take_origin(accesses, addresses);
+    Addresses read = multiply_out(scop_, accesses);
+    // Polly makes the element a byte where it cannot see that a stride is a multiple of more.
+    auto sizes_of_values = map_to_vector(accesses, [](const polly::MemoryAccess* access) -> long {
+      const Instruction* instruction = access->getAccessInstruction();
+      return instruction->getDataLayout().getTypeAllocSize(getLoadStoreType(instruction));
+    });
+    long element_size = std::reduce(sizes_of_values.begin(), sizes_of_values.end(), 0L, std::gcd<long, long>);
+    if (has_free_strides(scop_, read, element_size))
+      return rebuild_strided(array, accesses, read, element_size, !all_equal(sizes_of_values));
+    auto& [sizes, addresses] = read;
+    std::vector<isl::pw_aff>& rows = result_.shapes[&array].rows;
+    result_.shapes[&array].origin = take_origin(accesses, addresses);
     std::vector<Stride> strides = strides_of(addresses, array.getElemSizeInBytes());
     for (std::size_t d = strides.size() - 1; d > 0; --d) {
       Sizes own;
@@ -67,6 +70,37 @@ public:
   }
 
 private:
+  void rebuild_strided(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses,
+                       Addresses& addresses, long element_size, bool wide) {
+    auto [strides, offset] = find_free_strides(scop_, addresses, element_size, wide);
+    ScalarEvolution& evolution = *scop_.getSE();
+    Delinearised::Shape& shape = result_.shapes[&array];
+    shape.origin = origin_after(array, offset);
+    shape.element_size = element_size;
+    for (const Stride& stride : strides) {
+      auto factors = map_to_vector(stride.sizes, [&](unsigned size) { return addresses.sizes[size]; });
+      factors.push_back(evolution.getConstant(Type::getInt64Ty(evolution.getContext()), stride.bytes));
+      shape.strides.push_back(evolution.getMulExpr(factors));
+    }
+    for (auto [access, terms] : zip_equal(accesses, addresses.terms)) {
+      polly::ScopStmt& statement = *access->getStatement();
+      isl::map subscripts = isl::map::from_domain(isl::set::universe(statement.getDomainSpace()));
+      for (const Stride& stride : strides)
+        subscripts = subscripts.flat_range_product(isl::map::from_pw_aff(sum(statement, terms, stride)));
+      result_.elements[access->getAccessInstruction()] = checked(subscripts);
+    }
+  }
+
+  const SCEV* origin_after(const polly::ScopArrayInfo& array, ArrayRef<Term> offset) const {
+    ScalarEvolution& evolution = *scop_.getSE();
+    const SCEV* origin = evolution.getSCEV(array.getBasePtr());
+    for (const Term& term : offset)
+      origin = evolution.getAddExpr(
+          origin,
+          evolution.getMulExpr(evolution.getConstant(term.value->getType(), term.bytes, true), term.value));
+    return origin;
+  }
+
   /// Moves fixed terms that all the addresses share out of them, and adds them to the base pointer. It takes
   /// those that make the columns start at zero, or else later: `start` from start + i * m + j, but nothing
   /// from i * m + m - 1 - j.
@@ -95,13 +129,7 @@ private:
     }
 
     addresses = without(addresses, best);
-    ScalarEvolution& evolution = *scop_.getSE();
-    const SCEV* origin = evolution.getSCEV(accesses.front()->getScopArrayInfo()->getBasePtr());
-    for (const Term& term : best)
-      origin = evolution.getAddExpr(
-          origin,
-          evolution.getMulExpr(evolution.getConstant(term.value->getType(), term.bytes, true), term.value));
-    return origin;
+    return origin_after(*accesses.front()->getScopArrayInfo(), best);
   }
 
   static std::vector<std::vector<Term>> without(std::vector<std::vector<Term>> addresses,

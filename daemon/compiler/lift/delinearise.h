@@ -24,7 +24,9 @@ namespace perch::compiler {
 struct Delinearised {
   struct Shape {
     std::vector<isl::pw_aff> rows;
-    const llvm::SCEV* origin = nullptr; // The address of subscript zero.
+    const llvm::SCEV* origin = nullptr;     // The address of subscript zero.
+    std::vector<const llvm::SCEV*> strides; // In bytes, for an array that has these in the place of rows.
+    unsigned element_size = 0;              // Only with strides.
   };
   llvm::DenseMap<const polly::ScopArrayInfo*, Shape> shapes;
   llvm::DenseMap<const llvm::Instruction*, isl::map> elements; // The first that each access touches.

@@ -1,6 +1,7 @@
 #include "daemon/compiler/lift/lift.h"
 
 #include "daemon/compiler/lift/assumptions.h"
+#include "daemon/compiler/lift/conditions.h"
 #include "daemon/compiler/lift/lifter.h"
 #include "daemon/compiler/nest/edit.h"
 #include "daemon/compiler/nest/passes.h"
@@ -96,13 +97,16 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
     site.loops.push_back(tag_of(*loop));
 
   {
+    const isl::set failing = failing_parameters(scop, candidate.conditions);
     Lifter lifter(scop, nest, site);
     lift_assumptions(lifter, candidate);
+    lift_conditions(lifter, candidate.conditions, failing);
     lifter.lift_results();
     lift_statements(lifter, candidate);
     lifter.lift_early_loads();
     nest.inputs = lifter.binder.finish();
     check_effects(nest);
+    prepare_alarm(nest);
     drop_large_constraints(nest);
     recover_dimensions(nest, lifter.declared_rows);
   }

@@ -1,5 +1,6 @@
 #include "daemon/compiler/lift/lifter.h"
 
+#include "daemon/compiler/assume/conditions.h"
 #include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/lift/names.h"
 
@@ -77,6 +78,16 @@ unsigned Lifter::add_scalar(Value* value, const std::optional<Slot>& slot) {
   return add_array(scalar, value);
 }
 
+unsigned Lifter::add_alarm() {
+  Type* type = Type::getInt32Ty(site.code->getContext());
+  Value* slot = binder.add_slot({type});
+  binder.store(Constant::getNullValue(type), slot);
+  nest.arrays.push_back(
+      {.element_size = sizeof(std::uint32_t), .address = binder.input(slot), .alarm = true});
+  site.array_names.emplace_back("the alarm");
+  return nest.arrays.size() - 1;
+}
+
 unsigned Lifter::array(const polly::ScopArrayInfo& info) {
   if (auto known = arrays_.find(&info); known != arrays_.end())
     return known->second;
@@ -90,6 +101,8 @@ unsigned Lifter::array(const polly::ScopArrayInfo& info) {
                add_scalar(base, enters ? std::optional(Slot{base->getType(), phi}) : std::nullopt);
   }
 
+  if (base->getName() == alarm_name)
+    return arrays_[&info] = add_alarm();
   if (base->getType()->getPointerAddressSpace() != 0)
     throw Decline("type", "the nest reaches memory through a segment or another address space");
   Delinearised::Shape shape = delinearised.shapes.lookup(&info);
@@ -100,6 +113,11 @@ unsigned Lifter::array(const polly::ScopArrayInfo& info) {
     throw subscript_obstacle();
   for (const isl::pw_aff& row : shape.rows)
     array.rows.push_back(adopt(row));
+  if (!shape.strides.empty()) {
+    array.element_size = shape.element_size;
+    array.rank = shape.strides.size();
+    array.strides = binder.own_inputs(shape.strides);
+  }
   return arrays_[&info] = add_array(array, base);
 }
 

@@ -38,6 +38,7 @@ public:
 private:
   unsigned add_array(Array array, llvm::Value* named_after);
   unsigned add_scalar(llvm::Value* value, const std::optional<Slot>& slot);
+  unsigned add_alarm();
 
   isl::space polly_parameters_;
   llvm::DenseMap<const polly::ScopArrayInfo*, unsigned> arrays_;

@@ -241,7 +241,7 @@ void note_declared_rows(const Value& address, const DataLayout& layout, bool wri
 
 void recover_dimensions(Nest& nest, const DeclaredRows& declared) {
   for (const auto& [array, rows] : declared)
-    while (recover_dimension(nest, array, rows)) {
+    while (!nest.arrays[array].strides && recover_dimension(nest, array, rows)) {
     }
 }
 
@@ -250,7 +250,7 @@ isl::set out_of_row(const Nest& nest) {
   for (const Statement& statement : nest.statements)
     for (const Access& access : statement.accesses) {
       const Array& array = nest.arrays[access.array];
-      for (unsigned d = 1; d < array.rank; ++d) {
+      for (unsigned d = 1; d < array.rank && !array.strides; ++d) {
         isl::pw_aff row = array.rows[d - 1].insert_domain(statement.domain.space());
         isl::set bad =
             leaves_row(access.subscripts[d], d + 1 == array.rank ? access.width : 1, row, access.instances);

@@ -1,6 +1,7 @@
 // Copies one statement into a function of its own. Addresses come in as arguments, so that a back end is free
 // to keep an element wherever it likes.
 
+#include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/lift/lifter.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -164,7 +165,8 @@ private:
   }
 
   void copy(Instruction& instruction) {
-    if (polly::isIgnoredIntrinsic(&instruction) || lifter_.binder.is_hoisted(&instruction) ||
+    if (polly::isIgnoredIntrinsic(&instruction) || is_check(instruction) ||
+        lifter_.binder.is_hoisted(&instruction) ||
         polly::canSynthesize(&instruction, lifter_.scop, lifter_.scop.getSE(), source_.getSurroundingLoop()))
       return;
     statement_.operations += cost_of(instruction);

@@ -27,18 +27,19 @@ public:
     if (!address)
       throw subscript_obstacle();
     const SCEV* base = evolution_.getPointerBase(evolution_of(address));
-    for (; isa<GEPOperator>(address) && evolution_of(address) != base;
-         address = cast<User>(address)->getOperand(0)) {
+    SmallVector<GEPOperator*> steps;
+    for (; isa<GEPOperator>(address) && evolution_of(address) != base; address = steps.back()->getOperand(0))
+      steps.push_back(cast<GEPOperator>(address));
+    add(evolution_.getMinusSCEV(evolution_of(address), base), {});
+    for (GEPOperator* step : reverse(steps)) {
       SmallMapVector<Value*, APInt, 4> strides;
       APInt offset(64, 0);
-      if (!cast<GEPOperator>(address)->collectOffset(scop_.getFunction().getDataLayout(), 64, strides,
-                                                     offset))
+      if (!step->collectOffset(scop_.getFunction().getDataLayout(), 64, strides, offset))
         throw subscript_obstacle();
       add(evolution_.getConstant(offset), {});
       for (auto& [index, stride] : strides)
         expand(index, scaled({}, stride.getSExtValue()));
     }
-    add(evolution_.getMinusSCEV(evolution_of(address), base), {});
     return terms_;
   }
 

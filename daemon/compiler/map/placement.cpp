@@ -99,7 +99,11 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
   Placement placement{.held = relaxed(footprint(nest, index, [](const Access&) { return true; })),
                       .sent = nothing,
                       .written = nothing};
-  placement.info = {.role = array.role, .rank = array.rank, .element_size = array.element_size};
+  placement.info = {.role = array.role,
+                    .rank = array.rank,
+                    .element_size = array.element_size,
+                    .alarm = array.alarm,
+                    .strides = array.strides.value_or(0)};
   if (array.role == ArrayRole::watched) {
     placement.held = isl::set::universe(nothing.space()).fix_si(isl::dim::set, 0, 0);
     return placement;

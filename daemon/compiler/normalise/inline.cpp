@@ -1,5 +1,8 @@
 #include "daemon/compiler/normalise/inline.h"
 
+#include "daemon/compiler/assume/math_errors.h"
+#include "daemon/compiler/assume/references.h"
+#include "daemon/compiler/assume/side_exits.h"
 #include "daemon/compiler/read/functions.h"
 
 #include <llvm/Analysis/InlineCost.h>
@@ -27,7 +30,9 @@ struct Expansion {
 /// Such a call cannot keep its loop out of a nest.
 bool is_harmless(const CallBase& call) {
   const Function* callee = call.getCalledFunction();
-  return callee && callee->isDeclaration() && (callee->isIntrinsic() || call.doesNotAccessMemory());
+  const auto* plain = dyn_cast<CallInst>(&call);
+  return counts_references(call) || is_dead_end(*call.getParent()) || (plain && is_impure_math(*plain)) ||
+         (callee && callee->isDeclaration() && (callee->isIntrinsic() || call.doesNotAccessMemory()));
 }
 
 class Inliner {

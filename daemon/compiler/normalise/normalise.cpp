@@ -1,6 +1,11 @@
 #include "daemon/compiler/normalise/normalise.h"
 
+#include "daemon/compiler/assume/checks.h"
+#include "daemon/compiler/assume/references.h"
+#include "daemon/compiler/assume/side_exits.h"
+#include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/nest/passes.h"
+#include "daemon/compiler/normalise/aggregates.h"
 #include "daemon/compiler/normalise/inline.h"
 #include "daemon/compiler/normalise/rewrites.h"
 
@@ -49,8 +54,20 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   each(expand_short_copies);
   each(split_subscripts);
   run_passes(functions, "sroa,early-cse,instsimplify,simplifycfg,early-cse");
+  // Numba reaches its counters through pointers that are themselves on the stack.
+  each(unpack_aggregates);
+  run_passes(functions, "sroa");
+  each(unpack_aggregates);
+  run_passes(functions, "instsimplify,adce,simplifycfg");
+  each(thread_error_statuses);
+  each(drop_brief_references);
+  each([](Function& function) {
+    // A tail would hide the obstacle.
+    if (!obstacle_in(function))
+      gather_checks(function);
+  });
   each(name_extremes);
-  run_passes(functions, "adce,loop(loop-rotate),instsimplify,simplifycfg,early-cse");
+  run_passes(functions, "adce,simplifycfg,early-cse,loop(loop-rotate),instsimplify,simplifycfg,early-cse");
   each(reload_carried_values);
   run_passes(functions, "loop(indvars),early-cse,adce,simplifycfg");
   each(hide_dead_ends);

@@ -200,6 +200,11 @@ void name_extremes(Function& function) {
     Value* b = nullptr;
     if (!isa<SelectInst>(instruction) || !instruction.getType()->isIntegerTy())
       continue;
+    if (match(instruction.getOperand(0), m_Not(m_Value(a)))) {
+      instruction.setOperand(0, a);
+      cast<SelectInst>(instruction).swapValues();
+      instruction.swapProfMetadata();
+    }
     SelectPatternFlavor flavor = matchSelectPattern(&instruction, a, b).Flavor;
     if (!SelectPatternResult::isMinOrMax(flavor))
       continue;

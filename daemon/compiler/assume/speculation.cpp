@@ -1,0 +1,174 @@
+#include "daemon/compiler/assume/speculation.h"
+
+#include "daemon/compiler/assume/checks.h"
+#include "daemon/compiler/assume/math_errors.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/RegionInfo.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+namespace perch::compiler {
+namespace {
+
+/// The index, if the select adds a length to it where it is negative.
+Value* wrapped_index(SelectInst& select) {
+  Value* index = select.getFalseValue();
+  return index->getType()->isIntegerTy() &&
+                 match(select.getCondition(),
+                       m_SpecificICmp(ICmpInst::ICMP_SLT, m_Specific(index), m_Zero())) &&
+                 match(select.getTrueValue(), m_c_Add(m_Specific(index), m_Value()))
+             ? index
+             : nullptr;
+}
+
+/// As in x[column[j]].
+bool depends_on_data(const SCEV* index, const LoopInfo& loops) {
+  return SCEVExprContains(index, [&](const SCEV* part) {
+    const auto* leaf = dyn_cast<SCEVUnknown>(part);
+    const auto* load = leaf ? dyn_cast<LoadInst>(leaf->getValue()) : nullptr;
+    const Loop* loop = load ? loops.getLoopFor(load->getParent()) : nullptr;
+    return loop && !loop->isLoopInvariant(load->getPointerOperand());
+  });
+}
+
+/// As a[i - 1] does from i = 0, where the program wants the last element.
+bool surely_wraps(Value* index, const BasicBlock& block, const DominatorTree& dominators,
+                  ScalarEvolution& evolution) {
+  const SCEV* first = evolution.getSCEV(index);
+  for (const SCEVAddRecExpr* walk = nullptr; (walk = dyn_cast<SCEVAddRecExpr>(first));
+       first = walk->getStart())
+    if (const BasicBlock* latch = walk->getLoop()->getLoopLatch();
+        !latch || !dominators.dominates(&block, latch))
+      return false;
+  return evolution.isKnownNegative(first);
+}
+
+} // namespace
+
+Speculation::Speculation(Function& function) : function_(function) {
+  purify_math();
+  find_indices();
+  for (Instruction& instruction : instructions(function))
+    if (is_check(instruction))
+      cast<CallInst>(instruction).setDoesNotAccessMemory();
+  widen();
+}
+
+Speculation::~Speculation() {
+  remove_alarms();
+  for (auto [select, negative] : indices_)
+    select->setCondition(negative);
+  for (auto [call, attributes] : math_calls_)
+    call->setAttributes(attributes);
+}
+
+void Speculation::purify_math() {
+  DominatorTree dominators(function_);
+  LoopInfo loops(dominators);
+  for (Instruction& instruction : make_early_inc_range(instructions(function_))) {
+    auto* call = dyn_cast<CallInst>(&instruction);
+    if (!call || !loops.getLoopFor(call->getParent()) || !is_impure_math(*call))
+      continue;
+    IRBuilder<> builder(call->getNextNode());
+    if (Value* safe = leaves_errno(builder, *call); !match(safe, m_One())) {
+      add_check(builder, safe);
+      math_calls_.emplace_back(call, call->getAttributes());
+    }
+    call->setDoesNotAccessMemory();
+  }
+}
+
+void Speculation::find_indices() {
+  DominatorTree dominators(function_);
+  LoopInfo loops(dominators);
+  AssumptionCache assumptions(function_);
+  TargetLibraryInfoImpl library_impl(function_.getParent()->getTargetTriple());
+  TargetLibraryInfo library(library_impl, &function_);
+  ScalarEvolution evolution(function_, library, assumptions, dominators, loops);
+  for (Instruction& instruction : instructions(function_)) {
+    auto* select = dyn_cast<SelectInst>(&instruction);
+    Value* index = select && loops.getLoopFor(select->getParent()) ? wrapped_index(*select) : nullptr;
+    if (!index || depends_on_data(evolution.getSCEV(index), loops) ||
+        surely_wraps(index, *select->getParent(), dominators, evolution))
+      continue;
+    auto* negative = new ICmpInst(select->getIterator(), ICmpInst::ICMP_SLT, index,
+                                  Constant::getNullValue(index->getType()));
+    select->setCondition(negative);
+    indices_.push_back({select, negative});
+  }
+}
+
+bool Speculation::widen() {
+  remove_alarms();
+  bool changed = false;
+  for (const Index& index : indices_) {
+    changed |= !index.is_trusted();
+    index.select->setCondition(ConstantInt::getFalse(function_.getContext()));
+  }
+  return changed;
+}
+
+// Scalar evolution looks through a trusted select wherever it is, so one outside the region could falsify the
+// region's model, and no guard would notice.
+bool Speculation::narrow(const Scope& scope) {
+  std::vector<Index> doubtful;
+  for (const Index& index : indices_)
+    if (Conditions unused; index.is_trusted() &&
+                           !(scope.region.contains(index.select) && add_affine(scope, index.claim(), unused)))
+      doubtful.push_back(index);
+  for (auto [select, negative] : doubtful)
+    select->setCondition(negative);
+  return !doubtful.empty();
+}
+
+void Speculation::forgo(const Instruction& instruction) {
+  auto index = find_if(indices_, [&](const Index& each) { return each.select == &instruction; });
+  if (index == indices_.end())
+    return;
+  index->select->setCondition(index->negative);
+  indices_.erase(index);
+}
+
+Conditions Speculation::conditions_in(const Scope& scope) {
+  Conditions conditions;
+  for (const Index& index : indices_)
+    if (index.is_trusted())
+      add_affine(scope, index.claim(), conditions);
+  SmallVector<CallInst*> checks;
+  for (BasicBlock* block : scope.region.blocks())
+    for (Instruction& instruction : *block)
+      if (is_check(instruction))
+        checks.push_back(cast<CallInst>(&instruction));
+  for (CallInst* check : checks)
+    for (const Claim& claim : conjuncts_of({condition_of(*check), true, check})) {
+      if (add_affine(scope, claim, conditions))
+        continue;
+      if (is_fixed(scope, *claim.value))
+        conditions.fixed.push_back(claim);
+      else
+        alarms_.push_back(raise_alarm_unless(claim));
+    }
+  return conditions;
+}
+
+void Speculation::remove_alarms() {
+  for (StoreInst* store : std::exchange(alarms_, {})) {
+    Value* update = store->getValueOperand();
+    store->eraseFromParent();
+    RecursivelyDeleteTriviallyDeadInstructions(update);
+  }
+  if (GlobalVariable* alarm = function_.getParent()->getNamedGlobal(alarm_name); alarm && alarm->use_empty())
+    alarm->eraseFromParent();
+}
+
+} // namespace perch::compiler

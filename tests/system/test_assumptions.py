@@ -1,0 +1,67 @@
+"""Side exits, wrapped indices, errno and free strides: each is assumed away, and each assumption is guarded."""
+
+from pathlib import Path
+
+import pytest
+from harness import emit_ir, native_output
+
+PROGRAMS = Path(__file__).parent / "programs/assume"
+FLAGS = ["-fmath-errno", "-ffp-contract=off"]
+
+GUARD = "assumption failed"
+DATA = "check failed"
+
+# For each kernel: the calls that take the route, and the reasons of those that fall back.
+EXPECTED = {
+    "checks.cpp": {
+        "vector_at": (1, {GUARD: 1}),
+        "rows_checked": (1, {GUARD: 1}),
+        "by_scalar": (1, {GUARD: 1}),
+        "asserted": (2, {}),
+        "by_element": (1, {DATA: 1}),
+        "eliminate": (1, {DATA: 1}),
+        "sum_positive": (1, {DATA: 1}),
+        "until_zero": (1, {"unreadable memory": 1}),
+    },
+    "indices.c": {
+        "difference": (1, {GUARD: 1}),
+        "guarded": (1, {}),
+        "around": (4, {}),
+        "rows": (1, {DATA: 1}),
+    },
+    "math_errors.c": {
+        "lengths": (2, {}),
+        "roots": (1, {DATA: 1}),
+        "logarithms": (1, {DATA: 1}),
+        "powers": (1, {DATA: 1}),
+    },
+    "strides.c": {
+        "stencil": (6, {}),
+        "triangle": (6, {}),
+        "columns": (6, {}),
+        "pitched": (1, {}),
+        "overlapping": (0, {"arrays overlap": 1}),
+    },
+}
+
+
+@pytest.fixture(scope="module", params=[(name, form) for name in EXPECTED for form in ("raw", "O0")], ids=str)
+def sample(request, tmp_path_factory):
+    name, form = request.param
+    module = emit_ir(PROGRAMS / name, tmp_path_factory.mktemp("assume") / "module.bc", form, FLAGS)
+    return name, form, module, native_output(PROGRAMS / name, FLAGS)
+
+
+@pytest.mark.parametrize("verify", [[], ["--verify"]], ids=["plain", "verified"])
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_answers_and_routes(shared_perch, sample, device, verify, request):
+    name, form, module, output = sample
+    if (name, device) == ("math_errors.c", "cuda"):
+        request.getfixturevalue("libdevice")
+    run = shared_perch.run("--wait", "--force", "--device", device, *verify, module, env={"PERCH_THREADS": "3"})
+    assert run.status == 0 and not run.violations(), run.stderr
+    assert run.stdout == output
+    # Without optimisation clang drops __builtin_expect, and an early return is then an ordinary exit.
+    unmarked = {"by_scalar", "by_element", "until_zero", "rows"} if form == "O0" else set()
+    expected = {kernel: routes for kernel, routes in EXPECTED[name].items() if kernel not in unmarked}
+    assert {kernel: (run.runs(device, kernel), run.fallbacks(kernel)) for kernel in expected} == expected
