@@ -59,11 +59,8 @@ class Dispatcher(CPUDispatcher):
             job.attach()
         super().add_overload(cres)
 
-    def typeof_pyval(self, val: Any) -> Any:
-        """No compiled signature takes a device array, so Numba turns to one of the next two methods."""
-        return types.pyobject if holds_device_array(val) else super().typeof_pyval(val)
-
     def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
+        """Numba has no type for a device array, so each call with one comes here."""
         if holds_device_array(args):
             return self._call_with_device_arrays
         return super()._compile_for_args(*args, **kws)

@@ -7,7 +7,7 @@ from perch.syntax import Block, plain
 
 _TARGET = re.compile(r'label (%(?:"[^"]*"|[-\w$.]+))')
 # Numba's functions return 0, or -2 for None, unless they raise. A status in a register is a callee's error.
-_RAISE = re.compile(r"ret i32 (?!0\b|-2\b)")
+_SUCCESS = re.compile(r"ret i32 (?:0|-2)\b")
 _WEIGHTS = re.compile(r", !prof !\d+")
 
 # fmt: off
@@ -41,9 +41,16 @@ def find_raising(header: str, blocks: list[Block]) -> Raising:
         return Raising(set(), {})
     index = {plain(block.label): i for i, block in enumerate(blocks)}
     targets = [[index[plain(label)] for label in _TARGET.findall(b.instructions[-1])] for b in blocks]
-    doomed = {i for i, block in enumerate(blocks) if _RAISE.match(block.instructions[-1])}
-    while more := {i for i, t in enumerate(targets) if t and i not in doomed and doomed.issuperset(t)}:
-        doomed |= more
+    sources: list[list[int]] = [[] for _ in blocks]
+    for i, sides in enumerate(targets):
+        for target in sides:
+            sources[target].append(i)
+    doomed = set(range(len(blocks)))
+    hopeful = [i for i, block in enumerate(blocks) if _SUCCESS.match(block.instructions[-1])]
+    while hopeful:
+        if (i := hopeful.pop()) in doomed:
+            doomed.remove(i)
+            hopeful += sources[i]
     branches = {
         i: int(sides[1] in doomed)
         for i, sides in enumerate(targets)

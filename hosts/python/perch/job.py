@@ -7,9 +7,11 @@
 So on a hit the first call already finds Perch's code, and nothing has waited for it.
 """
 
+import atexit
 import ctypes
 import os
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -36,6 +38,9 @@ class Source:
         return self.linked
 
 
+_HEAD_START_SECONDS = 0.002  # For the caller to get into LLVM without queueing for the GIL.
+_FAILURE_SECONDS = 0.2  # In which the courier finds that there is no daemon.
+
 _unfinished: set["Job"] = set()
 
 
@@ -46,6 +51,7 @@ class Job:
         self.module: library.Module | None = None
         self.obstacle = ""  # Why there is no module.
         self.overruled = False  # Numba's threads are to be preferred.
+        self.submitted = 0.0
         self._slot = library.forever(ctypes.c_void_p())
         self._codegen = codegen
         self._symbols = {symbol for piece in source.pieces for symbol in piece.symbols}
@@ -78,7 +84,12 @@ class Job:
             self._submit()
         else:
             # Not a daemon thread: a process that ends now should still fill the cache for the next.
-            _run_thread(self._submit, daemon=False)
+            if not _start_thread(self._submit_soon, daemon=False):
+                self._submit()
+
+    def _submit_soon(self) -> None:
+        time.sleep(_HEAD_START_SECONDS)
+        self._submit()
 
     def _submit(self) -> None:
         with self._lock:
@@ -98,7 +109,9 @@ class Job:
                 )
                 self._finish()
                 return
-        _run_thread(self._watch, daemon=True)
+        self.submitted = time.monotonic()
+        if not _start_thread(self._watch, daemon=True):
+            self._finish()
 
     def _watch(self) -> None:
         assert self.module
@@ -123,12 +136,19 @@ class Job:
         self._start()
 
 
-def _run_thread(work: Callable[[], None], daemon: bool) -> None:
+def _start_thread(work: Callable[[], None], daemon: bool) -> bool:
     try:
         threading.Thread(target=work, name="perch", daemon=daemon).start()
     except RuntimeError:  # The interpreter is exiting, or has no more threads.
-        if not daemon:
-            work()
+        return False
+    return True
+
+
+@atexit.register
+def _hear_of_failures() -> None:
+    """So that a short script gets the warning too."""
+    for job in list(_unfinished):
+        job.wait(max(job.submitted + _FAILURE_SECONDS - time.monotonic(), 0))
 
 
 def _restart_in_child() -> None:

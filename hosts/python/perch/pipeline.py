@@ -33,7 +33,7 @@ class _Gated(lowering.Lower):
         if self.metadata["perch_cached"]:
             with contextlib.suppress(Exception):  # The job meets the same fault, and reports it.
                 _keep_callees(self.library, source)
-        self.library.perch_job = Job(source, self.library.codegen)
+        _start_with_optimiser(self.library, source)
 
     def _add_gate(self) -> str:
         """Makes the function start with `if (gate && *gate) return (*gate)(arguments)`.
@@ -63,6 +63,17 @@ class _GatedParallel(_Gated, ParforLower):
     def lower(self) -> None:
         self.serial_form = serial.lower(self)
         super().lower()
+
+
+def _start_with_optimiser(library: Any, source: Source) -> None:
+    """LLVM's passes are the part of Numba's compile that leaves the GIL to the job's thread."""
+
+    def optimise() -> None:
+        del library._optimize_final_module
+        library.perch_job = Job(source, library.codegen)
+        library._optimize_final_module()
+
+    library._optimize_final_module = optimise
 
 
 def _keep_callees(library: Any, source: Source) -> None:
