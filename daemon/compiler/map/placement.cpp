@@ -120,7 +120,8 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
   if (array.role == ArrayRole::scratch)
     return placement;
 
-  placement.info.sent_is_touched =
+  // The original may leave by a side exit before it gets that far.
+  placement.info.sent_is_touched = none_of(nest.arrays, std::mem_fn(&Array::alarm)) &&
       covers_box(nest, footprint(nest, index, [](const Access& a) { return a.certain; }), placement.sent);
   if (array.live_out) {
     placement.written = relaxed(footprint(nest, index, [](const Access& a) { return a.writes; }));
