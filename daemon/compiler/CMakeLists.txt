@@ -112,6 +112,8 @@ add_library(perch_compiler STATIC
   normalise/marked_callees.cpp
   normalise/normalise.cpp
   normalise/rewrites.cpp
+  normalise/selects.cpp
+  normalise/unroll.cpp
   package/imports.cpp
   package/link.cpp
   package/package.cpp

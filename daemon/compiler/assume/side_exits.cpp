@@ -72,6 +72,16 @@ bool follows_constants(const Value* value, const BasicBlock* block, unsigned dep
                 [&](const Value* part) { return follows_constants(part, block, depth + 1); });
 }
 
+/// As an iterator does: `if (more) item = next(); if (!more) break;`
+bool repeats_test(const BranchInst& branch) {
+  return !branch.getParent()->phis().empty() &&
+         any_of(predecessors(branch.getParent()), [&](const BasicBlock* from) {
+           const auto* earlier = dyn_cast<BranchInst>(from->getTerminator());
+           return earlier && earlier != &branch && earlier->isConditional() &&
+                  earlier->getCondition() == branch.getCondition();
+         });
+}
+
 } // namespace
 
 std::vector<SideExit> find_side_exits(Function& function) {
@@ -105,13 +115,15 @@ bool is_dead_end(const BasicBlock& block) {
 void thread_error_statuses(Function& function) {
   bool has_errors = false;
   bool has_statuses = false;
+  bool tests_twice = false;
   for (const BasicBlock& block : function) {
     const Instruction* end = block.getTerminator();
     const auto* branch = dyn_cast<BranchInst>(end);
     has_errors |= branch && branch->isConditional() && (is_unlikely(*branch, 0) || is_unlikely(*branch, 1));
     has_statuses |= isa<BranchInst, SwitchInst>(end) && follows_constants(end->getOperand(0), &block);
+    tests_twice |= branch && branch->isConditional() && repeats_test(*branch);
   }
-  if (has_errors && has_statuses)
+  if ((has_errors && has_statuses) || tests_twice)
     run_passes(&function,
                "jump-threading,instsimplify,simplifycfg,jump-threading,adce,simplifycfg,early-cse");
 }

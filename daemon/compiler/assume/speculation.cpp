@@ -2,13 +2,9 @@
 
 #include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/assume/math_errors.h"
+#include "daemon/compiler/nest/loop_analyses.h"
 
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/RegionInfo.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
@@ -89,17 +85,12 @@ void Speculation::purify_math() {
 }
 
 void Speculation::find_indices() {
-  DominatorTree dominators(function_);
-  LoopInfo loops(dominators);
-  AssumptionCache assumptions(function_);
-  TargetLibraryInfoImpl library_impl(function_.getParent()->getTargetTriple());
-  TargetLibraryInfo library(library_impl, &function_);
-  ScalarEvolution evolution(function_, library, assumptions, dominators, loops);
+  LoopAnalyses a(function_);
   for (Instruction& instruction : instructions(function_)) {
     auto* select = dyn_cast<SelectInst>(&instruction);
-    Value* index = select && loops.getLoopFor(select->getParent()) ? wrapped_index(*select) : nullptr;
-    if (!index || depends_on_data(evolution.getSCEV(index), loops) ||
-        surely_wraps(index, *select->getParent(), dominators, evolution))
+    Value* index = select && a.loops.getLoopFor(select->getParent()) ? wrapped_index(*select) : nullptr;
+    if (!index || depends_on_data(a.evolution.getSCEV(index), a.loops) ||
+        surely_wraps(index, *select->getParent(), a.dominators, a.evolution))
       continue;
     auto* negative = new ICmpInst(select->getIterator(), ICmpInst::ICMP_SLT, index,
                                   Constant::getNullValue(index->getType()));

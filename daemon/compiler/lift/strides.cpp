@@ -53,18 +53,23 @@ void find_constant_subscripts(polly::Scop& scop, Addresses& addresses, long elem
 
 bool has_free_strides(polly::Scop& scop, const Addresses& addresses, long element_size) {
   bool in_bytes = false;
+  bool broadcasts = false;
   bool walks_rows = false;
   bool independent = false;
   for (const std::vector<Term>& terms : addresses.terms)
     for (const Term& term : terms) {
       in_bytes |= !term.sizes.empty() && term.bytes % element_size != 0;
+      broadcasts |= any_of(term.sizes, [&](unsigned size) {
+        const auto* widened = dyn_cast<SCEVZeroExtendExpr>(addresses.sizes[size]);
+        return widened && widened->getOperand()->getType()->isIntegerTy(1);
+      });
       walks_rows |= term.sizes.empty() && varies(scop, term);
       independent |= any_of(terms, [&](const Term& other) {
         return !std::ranges::includes(term.sizes, other.sizes) &&
                !std::ranges::includes(other.sizes, term.sizes);
       });
     }
-  return in_bytes || (independent && !walks_rows);
+  return in_bytes || broadcasts || (independent && !walks_rows);
 }
 
 FreeStrides find_free_strides(polly::Scop& scop, Addresses& addresses, long element_size, bool wide) {

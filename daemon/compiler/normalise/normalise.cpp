@@ -8,6 +8,8 @@
 #include "daemon/compiler/normalise/aggregates.h"
 #include "daemon/compiler/normalise/inline.h"
 #include "daemon/compiler/normalise/rewrites.h"
+#include "daemon/compiler/normalise/selects.h"
+#include "daemon/compiler/normalise/unroll.h"
 
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
 #include <llvm/IR/Module.h>
@@ -58,6 +60,8 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   each(unpack_aggregates);
   run_passes(functions, "sroa");
   each(unpack_aggregates);
+  run_passes(functions, "instsimplify,simplifycfg");
+  each(fold_statuses);
   run_passes(functions, "instsimplify,adce,simplifycfg");
   each(thread_error_statuses);
   each(drop_brief_references);
@@ -68,8 +72,11 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   });
   each(name_extremes);
   run_passes(functions, "adce,simplifycfg,early-cse,loop(loop-rotate),instsimplify,simplifycfg,early-cse");
+  each(unroll_short_calculations);
   each(reload_carried_values);
-  run_passes(functions, "loop(indvars),early-cse,adce,simplifycfg");
+  run_passes(functions, "loop(indvars),early-cse");
+  each(broadcast_by_strides);
+  run_passes(functions, "adce,simplifycfg");
   each(hide_dead_ends);
   each(split_short_circuits);
   each(split_chosen_addresses);

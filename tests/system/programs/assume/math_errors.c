@@ -20,7 +20,7 @@ KERNEL void logarithms(int n, const double* x, double* y) {
 
 KERNEL void powers(int n, const double* x, double* y) {
   for (int i = 0; i < n; i++)
-    y[i] = expf((float)x[i]);
+    y[i] = exp(4 * x[i]);
 }
 
 int main(void) {
