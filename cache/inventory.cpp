@@ -63,7 +63,10 @@ Result<CacheTotals> read_totals(const std::string& cache_directory) {
                        .direct_hits = counter("direct_hits"),
                        .daemon_hits = counter("daemon_hits"),
                        .retired = counter("retired"),
-                       .corrupt = counter("corrupt")};
+                       .corrupt = counter("corrupt"),
+                       .parts = total_parts(database),
+                       .parts_compiled = counter("parts_compiled"),
+                       .parts_reused = counter("parts_reused")};
     for (const auto& [key, hits] : peek_hits(cache_directory))
       totals.direct_hits += hits.count;
     return totals;

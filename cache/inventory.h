@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/key.h"
+#include "cache/parts.h"
 #include "cache/provenance.h"
 #include "proto/artifact.h"
 
@@ -40,6 +41,9 @@ struct CacheTotals {
   std::int64_t daemon_hits = 0;
   std::int64_t retired = 0;
   std::int64_t corrupt = 0;
+  PartTotals parts;
+  std::int64_t parts_compiled = 0;
+  std::int64_t parts_reused = 0;
 };
 
 Result<CacheTotals> read_totals(const std::string& cache_directory);

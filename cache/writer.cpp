@@ -103,6 +103,7 @@ void CacheWriter::open() {
   if (!ready)
     create_schema(database);
   create_tuning_tables(database);
+  create_parts_table(database);
   inode_ = inode_of(path);
   database_ = std::move(database);
 }
@@ -182,6 +183,27 @@ Result<> CacheWriter::remove(const Key& key) {
   });
 }
 
+Result<FoundPart> CacheWriter::find_part(const PartMessage& question, const Provenance& tools) {
+  return with_database<FoundPart>([&](sql::Database& database) {
+    sql::Transaction transaction(database);
+    FoundPart found = perch::find_part(database, part_key(question, tools));
+    if (found.corrupt || !found.bytes.empty())
+      count(database, found.corrupt ? "corrupt" : "parts_reused");
+    transaction.commit();
+    return found;
+  });
+}
+
+Result<> CacheWriter::store_part(const PartMessage& part, const Provenance& tools) {
+  return with_database<void>([&](sql::Database& database) -> Result<> {
+    sql::Transaction transaction(database);
+    insert_part(database, part_key(part, tools), part, toolchain_id(database, tools));
+    count(database, "parts_compiled");
+    transaction.commit();
+    return {};
+  });
+}
+
 Result<std::vector<Tuning>> CacheWriter::tunings() {
   return with_database<std::vector<Tuning>>(live_tunings);
 }
@@ -213,7 +235,7 @@ Result<std::int64_t> CacheWriter::retire_stale() {
       transaction.commit();
       retired += removed;
     }
-    if (retired)
+    if (!stale.empty())
       database.execute("PRAGMA incremental_vacuum");
     return retired;
   });
@@ -232,14 +254,16 @@ Result<> CacheWriter::fold_hits() {
   });
 }
 
-Result<std::int64_t> CacheWriter::clear() {
-  return with_database<std::int64_t>([&](sql::Database& database) {
+Result<Cleared> CacheWriter::clear() {
+  return with_database<Cleared>([&](sql::Database& database) {
     take_hits(directory_);
     unlink((database_path(directory_) + ".corrupt").c_str());
     sql::Transaction transaction(database);
-    const std::int64_t removed = database.number("SELECT count(*) FROM artifacts");
+    const Cleared removed{database.number("SELECT count(*) FROM artifacts"),
+                          database.number("SELECT count(*) FROM parts")};
     database.execute("DELETE FROM kernels; DELETE FROM regions; DELETE FROM contents; DELETE FROM artifacts;"
-                     "DELETE FROM sources; DELETE FROM nests; DELETE FROM toolchains; DELETE FROM counters");
+                     "DELETE FROM sources; DELETE FROM nests; DELETE FROM parts; DELETE FROM toolchains;"
+                     "DELETE FROM counters");
     transaction.commit();
     database.execute("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)");
     return removed;

@@ -3,6 +3,7 @@
 
 #include "cache/database.h"
 #include "cache/key.h"
+#include "cache/parts.h"
 #include "cache/provenance.h"
 #include "cache/tunings.h"
 
@@ -28,6 +29,11 @@ struct NewEntry {
   std::span<const Tuning> tunings;        // Those that the compile was given.
 };
 
+struct Cleared {
+  std::int64_t artifacts = 0;
+  std::int64_t parts = 0;
+};
+
 /// Any thread may call any method. Each opens the database if need be, so a cache that is deleted, or a disk
 /// that fills for a while, costs only the calls in between. A database that is found to be corrupt is renamed
 /// to cache.db.corrupt, and a new one is started. One with a newer schema is left untouched.
@@ -43,20 +49,23 @@ public:
 
   Result<> remove(const Key& key);
 
+  /// Parts that other tools made are not found. Those that are reused, stored or corrupt are counted.
+  Result<FoundPart> find_part(const PartMessage& question, const Provenance& tools);
+  Result<> store_part(const PartMessage& part, const Provenance& tools);
+
   /// These three are as in cache/tunings.h.
   Result<std::vector<Tuning>> tunings();
   Result<TuningOutcome> change_tunings(const TuningChange& change);
   Result<std::optional<Source>> source(const Key& key);
 
-  /// Removes the artifacts whose tools have changed on disk, and says how many.
+  /// Removes the artifacts and parts whose tools have changed on disk, and says how many artifacts went.
   Result<std::int64_t> retire_stale();
 
   /// Moves the hit log into the database.
   Result<> fold_hits();
 
-  /// Removes every artifact and counter, returns the space to the disk, and says how many artifacts went.
-  /// Tunings stay.
-  Result<std::int64_t> clear();
+  /// Removes every artifact, part and counter, and returns the space to the disk. Tunings stay.
+  Result<Cleared> clear();
 
 private:
   template <typename T>

@@ -79,7 +79,12 @@ Result<> cache_stats() {
                {"direct hits", std::to_string(totals->direct_hits)},
                {"daemon hits", std::to_string(totals->daemon_hits)},
                {"retired", std::to_string(totals->retired)},
-               {"corrupt", std::to_string(totals->corrupt)}});
+               {"corrupt", std::to_string(totals->corrupt)},
+               {"region parts", std::to_string(totals->parts.regions)},
+               {"object parts", std::to_string(totals->parts.objects)},
+               {"parts' size", size_text(totals->parts.bytes)},
+               {"parts compiled", std::to_string(totals->parts_compiled)},
+               {"parts reused", std::to_string(totals->parts_reused)}});
   return {};
 }
 
@@ -93,7 +98,8 @@ Result<> cache_clear() {
   const Result<ControlReply> reply = *exists ? control_through_courier(daemon, "clear") : ControlReply();
   if (!reply)
     return failure(reply.error());
-  print("removed " + count_of(reply->removed, "artifact") + "\n");
+  print("removed " + count_of(reply->removed, "artifact") +
+        (reply->removed_parts ? " and " + count_of(reply->removed_parts, "part") : "") + "\n");
   return {};
 }
 

@@ -7,15 +7,19 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 
 namespace perch::cli {
 namespace {
 
-/// Each region is a PTX module of its own, with names that no other uses. They make one module once all
-/// headers but the first are gone.
+/// Each region is a PTX module of its own, whose names only an identical one shares. They make one module
+/// once all headers but the first are gone.
 std::string joined_ptx(const Artifact& artifact) {
   std::string ptx;
+  std::set<std::string_view> seen;
   for (const RegionInfo& region : artifact.regions) {
+    if (!seen.insert(region.ptx).second)
+      continue;
     const bool first = ptx.empty();
     for (const std::string_view line : split_lines(region.ptx))
       if (first ||

@@ -30,7 +30,9 @@ Result<> status() {
                {"merged", std::to_string(now.merged)},
                {"compiled", std::to_string(now.compiled)},
                {"rejected", std::to_string(now.rejected)},
-               {"failed", std::to_string(now.failed)}});
+               {"failed", std::to_string(now.failed)},
+               {"parts compiled", std::to_string(now.parts_compiled)},
+               {"parts reused", std::to_string(now.parts_reused)}});
   return {};
 }
 

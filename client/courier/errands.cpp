@@ -117,7 +117,7 @@ ControlReply stop_daemon(const DaemonAddress& daemon) {
 ControlReply clear_cache(const DaemonAddress& daemon) {
   ControlReply reply;
   const Result<bool> found = with_daemon(daemon, IfAbsent::start, [&](rpc::Connection& connection, pid_t) {
-    return connection.clear_cache().map([&](std::uint64_t removed) { reply.removed = removed; });
+    return connection.clear_cache().map([&](const ControlReply& cleared) { reply = cleared; });
   });
   return finish(reply, found);
 }

@@ -114,10 +114,19 @@ add_library(perch_compiler STATIC
   normalise/rewrites.cpp
   normalise/selects.cpp
   normalise/unroll.cpp
+  package/header.cpp
   package/imports.cpp
   package/link.cpp
+  package/metadata.cpp
+  package/object.cpp
   package/package.cpp
+  package/symbols.cpp
+  package/units.cpp
   remarks.cpp
+  reuse/codec.cpp
+  reuse/names.cpp
+  reuse/parts.cpp
+  reuse/region.cpp
   routes.cpp
   schedule/schedule.cpp
   vary/hash.cpp

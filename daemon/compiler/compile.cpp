@@ -53,8 +53,8 @@ bool may_take_parts(const Verdict& verdict) {
 
 class Compiler {
 public:
-  Compiler(const Target& target, std::span<const Tuning> tunings, std::string_view dump)
-      : target_(target), tunings_(tunings), dump_(dump), back_end_(target) {}
+  Compiler(const Target& target, std::span<const Tuning> tunings, Parts& parts, std::string_view dump)
+      : target_(target), tunings_(tunings), parts_(parts), dump_(dump), back_end_(target) {}
 
   Artifact run(llvm::Module& module) {
     show("read", [&] { return text(module); });
@@ -77,8 +77,8 @@ public:
     artifact_.gpu_arch = target_.options.gpu_arch;
     artifact_.cpu_level = target_.options.cpu_level;
     if (!functions.empty())
-      package(module, functions, target_, artifact_);
-    show("package", [&] { return text(module); });
+      package(module, functions, target_, parts_, artifact_);
+    show("package", [&] { return artifact_.host_ir; });
     return std::move(artifact_);
   }
 
@@ -151,7 +151,7 @@ private:
       nest.choices = chooser_.choose(function, site);
       auto hashes = std::pair(nest_hash(nest), site_hash(nest, site));
       const auto show_stage = [&](auto stage, auto result) { show(stage, result); };
-      const RouteTools tools{target_, back_end_, chooser_, show_stage};
+      const RouteTools tools{target_, back_end_, chooser_, parts_, show_stage};
       const unsigned index = artifact_.regions.size();
       routed = compile_routes(lifted, wanted, index, tools);
       if (blames_advice(routed))
@@ -230,6 +230,7 @@ private:
 
   const Target& target_;
   std::span<const Tuning> tunings_;
+  Parts& parts_;
   std::string_view dump_;
   PtxBackEnd back_end_;
   Remarks remarks_;
@@ -242,14 +243,14 @@ private:
 } // namespace
 
 Result<Artifact> compile(std::string_view bytes, const Target& target, std::span<const Tuning> tunings,
-                         std::string_view dump) {
+                         Parts& parts, std::string_view dump) {
   llvm::LLVMContext context;
   auto module = read_module(bytes, context);
   if (!module)
     return failure(module.error());
   try {
     return check_request(**module, target.options).map([&] {
-      return Compiler(target, tunings, dump).run(**module);
+      return Compiler(target, tunings, parts, dump).run(**module);
     });
   } catch (const Rejection& why) {
     return failure(why.what());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/compiler/reuse/parts.h"
 #include "daemon/compiler/target.h"
 #include "proto/artifact.h"
 #include "proto/tuning.h"
@@ -17,6 +18,6 @@ inline constexpr std::string_view dump_times = "times";
 /// A failure means that the request is at fault. A fault of Perch's or the machine's is an exception.
 /// The result of the stage named by `dump` goes to standard error.
 Result<Artifact> compile(std::string_view module, const Target& target, std::span<const Tuning> tunings,
-                         std::string_view dump = {});
+                         Parts& parts, std::string_view dump = {});
 
 } // namespace perch::compiler

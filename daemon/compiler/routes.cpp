@@ -7,6 +7,7 @@
 #include "daemon/compiler/map/map.h"
 #include "daemon/compiler/map/placement.h"
 #include "daemon/compiler/nest/passes.h"
+#include "daemon/compiler/reuse/region.h"
 #include "daemon/compiler/schedule/schedule.h"
 
 namespace perch::compiler {
@@ -16,26 +17,44 @@ constexpr unsigned long host_quota = 5'000'000;
 
 class Router {
 public:
-  Router(Lifted& lifted, Wanted wanted, unsigned region, const RouteTools& tools)
-      : nest_(lifted.nest), site_(lifted.site), wanted_(wanted), region_(region), tools_(tools) {}
+  Router(Lifted& lifted, Wanted wanted, const RouteTools& tools)
+      : lifted_(lifted), nest_(lifted.nest), site_(lifted.site), wanted_(wanted), tools_(&tools) {}
 
-  Routed run() && {
+  Routed run(unsigned region) && {
+    const Wanted asked = wanted_;
+    // What the user says of a nest's dependences is checked, and answered, in the source's terms.
+    const bool examined = tools_->chooser.examines(site_);
+    if (examined)
+      for_both([&] { analyse_nest(); });
     try {
-      compile();
+      Writer key;
+      key(examined);
+      add_to_key(key, nest_, wanted_, routed_, dependences_);
+      return find_or_compile(lifted_, std::move(key), region, *tools_, [&](const RouteTools& tools) {
+        tools_ = &tools;
+        if (!examined)
+          for_both([&] { analyse_nest(); });
+        for_both([&] { generate(); });
+        return std::move(routed_);
+      });
     } catch (const Decline& why) {
-      decline_rest(routed_, wanted_, why);
+      Routed declined;
+      decline_rest(declined, asked, why);
+      return declined;
     }
-    return std::move(routed_);
   }
 
 private:
-  void compile() {
-    for_gpu([&] { check_for_gpu(nest_, tools_.target); });
+  void analyse_nest() {
+    for_gpu([&] { check_for_gpu(nest_, tools_->target); });
     if (!wanted_.gpu && !wanted_.cpu)
       return;
-    dependences_ = analyse(nest_, site_, tools_.target.options);
-    tools_.chooser.analysed(nest_, site_, dependences_);
-    tools_.show("analyse", [&] { return describe(nest_) + describe(dependences_); });
+    dependences_ = analyse(nest_, site_, tools_->target.options);
+    tools_->chooser.analysed(nest_, site_, dependences_);
+    tools_->show("analyse", [&] { return describe(nest_) + describe(dependences_); });
+  }
+
+  void generate() {
     separate_addresses(nest_, site_);
 
     // The CPU copies the statements, so it comes before the GPU lowers them.
@@ -56,26 +75,35 @@ private:
     }
   }
 
+  void for_both(llvm::function_ref<void()> step) {
+    try {
+      if (wanted_.gpu || wanted_.cpu)
+        step();
+    } catch (const Decline& why) {
+      decline_rest(routed_, std::exchange(wanted_, {false, false}), why);
+    }
+  }
+
   void for_gpu(llvm::function_ref<void()> step) { attempt(wanted_.gpu, routed_.gpu, step); }
 
   void plan_gpu() {
     isl::schedule order = schedule(nest_, dependences_);
-    tools_.show("schedule", [&] { return text(order) + "\n"; });
-    plan_ = map_to_gpu(nest_, dependences_, order, tools_.target.options.force);
+    tools_->show("schedule", [&] { return text(order) + "\n"; });
+    plan_ = map_to_gpu(nest_, dependences_, order, tools_->target.options.force);
     routed_.gpu.taken = describe(nest_, site_, plan_);
-    tools_.show("map", [&] { return routed_.gpu.taken->plan; });
+    tools_->show("map", [&] { return routed_.gpu.taken->plan; });
   }
 
   void compile_cpu() {
-    cpu_ = compile_for_cpu(nest_, dependences_, site_, tools_.target.options, region_);
+    cpu_ = compile_for_cpu(nest_, dependences_, site_, tools_->target.options);
     routed_.cpu.taken = cpu_.description;
-    tools_.show("cpu", [&] { return cpu_.description.plan + text(*site_.code); });
+    tools_->show("cpu", [&] { return cpu_.description.plan + text(*site_.code); });
   }
 
   const CpuCode* cpu_code() const { return wanted_.cpu ? &cpu_ : nullptr; }
 
   void emit_with_gpu() {
-    Emitted emitted = emit(nest_, site_, plan_, region_, tools_.back_end);
+    Emitted emitted = emit(nest_, site_, plan_, tools_->back_end);
     routed_.info = std::move(emitted.info);
     emit_host({plan_, emitted.kernels, cpu_code()});
   }
@@ -97,15 +125,15 @@ private:
 
   void emit_host(const Routes& routes) {
     set_quota(nest_.isl.get(), host_quota);
-    routed_.function = emit_region(nest_, site_, routes, region_, routed_.info);
-    tools_.show("emit", [&] { return text(*nest_.code) + text(*site_.code) + routed_.info.ptx; });
+    routed_.function = emit_region(nest_, site_, routes, routed_.info);
+    tools_->show("emit", [&] { return text(*nest_.code) + text(*site_.code) + routed_.info.ptx; });
   }
 
+  Lifted& lifted_;
   Nest& nest_;
   Site& site_;
   Wanted wanted_; // Those that have not declined so far.
-  unsigned region_;
-  const RouteTools& tools_;
+  const RouteTools* tools_;
   Dependences dependences_;
   Plan plan_;
   CpuCode cpu_;
@@ -122,7 +150,7 @@ void decline_rest(Routed& routed, Wanted wanted, const Decline& why) {
 }
 
 Routed compile_routes(Lifted& lifted, Wanted wanted, unsigned region, const RouteTools& tools) {
-  return Router(lifted, wanted, region, tools).run();
+  return Router(lifted, wanted, tools).run(region);
 }
 
 } // namespace perch::compiler

@@ -8,6 +8,7 @@
 namespace perch::compiler {
 
 class Chooser;
+class Parts;
 
 struct Wanted {
   bool gpu = true;
@@ -34,13 +35,15 @@ struct RouteTools {
   const Target& target;
   PtxBackEnd& back_end;
   Chooser& chooser;
+  Parts& parts;
   Show show;
 };
 
 /// Declines both routes, or those of them that have not been declined yet.
 void decline_rest(Routed& routed, Wanted wanted, const Decline& why);
 
-/// `region` is the index that the region will have in the artifact. Throws no Decline.
+/// `region` is the index that the region will have in the artifact. The result may come from an earlier
+/// compile, so afterwards the nest is in no particular state. Throws no Decline.
 Routed compile_routes(Lifted& lifted, Wanted wanted, unsigned region, const RouteTools& tools);
 
 } // namespace perch::compiler

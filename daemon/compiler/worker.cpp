@@ -3,6 +3,7 @@
 #include "daemon/compiler/compile.h"
 #include "proto/choice_flags.h"
 #include "proto/frame.h"
+#include "proto/part.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "support/toolchain.h"
@@ -17,7 +18,7 @@
 namespace perch::compiler {
 namespace {
 
-CompileReply answer(const CompileRequest& request, Tools tools, std::span<const Tuning> tunings,
+CompileReply answer(const CompileRequest& request, Tools tools, std::span<const Tuning> tunings, Parts parts,
                     std::string_view dump) {
   if (const std::string& choice = request.options.libdevice; !choice.empty()) {
     tools.libdevice = find_libdevice(choice);
@@ -26,7 +27,7 @@ CompileReply answer(const CompileRequest& request, Tools tools, std::span<const 
   }
   auto start = std::chrono::steady_clock::now();
   try {
-    Result<Artifact> artifact = compile(request.module, {request.options, tools}, tunings, dump);
+    Result<Artifact> artifact = compile(request.module, {request.options, tools}, tunings, parts, dump);
     if (!artifact)
       return {.status = CompileStatus::rejected, .error = artifact.error()};
     auto elapsed =
@@ -45,17 +46,19 @@ Result<> serve(const Tools& tools) {
   int replies = ::dup(STDOUT_FILENO);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   return read_frame(STDIN_FILENO).and_then(decode_request).and_then([&](const CompileRequest& request) {
-    // A daemon of the first release sends no second frame.
+    // A daemon of the first release sends no second frame, and one that keeps no parts no third.
     const TuningChange known =
         read_frame(STDIN_FILENO).and_then(decode_tuning_change).value_or(TuningChange());
-    return write_frame(replies, encode(answer(request, tools, known.store, {})));
+    const bool offered = read_frame(STDIN_FILENO).value_or("") == parts_offer;
+    return write_frame(replies, encode(answer(request, tools, known.store,
+                                              offered ? Parts(STDIN_FILENO, replies) : Parts(), {})));
   });
 }
 
 Result<> compile_file(const std::string& path, const CompileOptions& options, const Tools& tools,
                       const std::string& dump, const std::string& output) {
   return read_file(path).and_then([&](std::string module) -> Result<> {
-    CompileReply reply = answer({std::move(module), options}, tools, {}, dump);
+    CompileReply reply = answer({std::move(module), options}, tools, {}, {}, dump);
     if (reply.status != CompileStatus::compiled)
       return failure(reply.error);
     return output.empty() ? Result<>() : write_file(output, reply.artifact);
@@ -86,6 +89,7 @@ int run(int argc, char** argv) {
   app.add_option("-o", output, "Write the artifact here");
   app.add_option("MODULE", module, "Bitcode or text")->excludes(serve_flag);
   CLI11_PARSE(app, argc, argv);
+  options.keep_host_ir = dump == "package";
 
   // perchd records which tools made each artifact, so a served compile uses none but those that it names.
   if (!serving)

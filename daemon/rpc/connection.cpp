@@ -90,7 +90,7 @@ CallResult<> Connection::stop() {
   return {};
 }
 
-CallResult<std::uint64_t> Connection::clear_cache() {
+CallResult<ControlReply> Connection::clear_cache() {
   v1::ClearCacheAnswer answer;
   grpc::ClientContext context;
   limit(context, clear_limit);
@@ -98,7 +98,7 @@ CallResult<std::uint64_t> Connection::clear_cache() {
     return error_of(status);
   if (!answer.error().empty())
     return tl::unexpected(CallError{false, "could not clear the cache: " + answer.error()});
-  return answer.removed();
+  return ControlReply{.removed = answer.removed(), .removed_parts = answer.removed_parts()};
 }
 
 CallResult<TuningReply> Connection::change_tunings(const TuningChange& change) {

@@ -35,7 +35,7 @@ public:
   CallResult<KeyedReply> compile(const CompileRequest& request);
   CallResult<DaemonStatus> status();
   CallResult<> stop();
-  CallResult<std::uint64_t> clear_cache();
+  CallResult<ControlReply> clear_cache();
   CallResult<TuningReply> change_tunings(const TuningChange& change);
 
   /// No call may follow. An exiting daemon waits for each caller to close or to acknowledge its farewell,

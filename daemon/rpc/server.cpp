@@ -41,10 +41,12 @@ public:
 
   grpc::Status ClearCache(grpc::ServerContext*, const v1::ClearCacheCall*,
                           v1::ClearCacheAnswer* answer) override {
-    if (const Result<std::int64_t> removed = service_.cache().clear())
-      answer->set_removed(*removed);
-    else
+    if (const Result<Cleared> removed = service_.cache().clear()) {
+      answer->set_removed(removed->artifacts);
+      answer->set_removed_parts(removed->parts);
+    } else {
       answer->set_error(removed.error());
+    }
     return grpc::Status::OK;
   }
 

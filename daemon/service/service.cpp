@@ -87,8 +87,11 @@ CompileReply Service::compile_in_turn(const Tools& tools, const CompileRequest& 
   turn_.wait(lock, [&] { return closed_ || ticket < tickets_done_ + jobs_; });
   lock.unlock();
 
+  const Responder parts = [&, provenance = provenance_of(tools, request.options)](std::string& output) {
+    return serve_parts(output, provenance);
+  };
   CompileReply reply = closed_ ? CompileReply{.error = "perchd was stopped before the compile began"}
-                               : run_worker(workers_, tools, request, tunings, closed_);
+                               : run_worker(workers_, tools, request, tunings, parts, closed_);
   lock.lock();
   ++tickets_done_;
   turn_.notify_all();
@@ -115,6 +118,8 @@ DaemonStatus Service::status() {
   status.libdevice = std::move(tools.libdevice);
   status.ptxas = std::move(tools.ptxas);
   status.linker = std::move(tools.linker);
+  status.parts_reused = parts_reused_;
+  status.parts_compiled = parts_compiled_;
   status.compiling = std::min<std::uint64_t>(tickets_issued_ - tickets_done_, jobs_);
   status.queued = tickets_issued_ - tickets_done_ - status.compiling;
   return status;

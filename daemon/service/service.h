@@ -47,6 +47,8 @@ private:
   CompileReply compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools);
   CompileReply compile_in_turn(const Tools& tools, const CompileRequest& request,
                                const std::vector<Tuning>& tunings);
+  /// Takes a worker's messages from its output, and returns the answers.
+  std::string serve_parts(std::string& output, const Provenance& tools);
   TuningReply apply(const TuningChange& change);
   /// The encoded artifact, as a new generation if its tunings have changed.
   std::optional<std::string> renew(const Key& key);
@@ -59,7 +61,9 @@ private:
   const Clock::time_point started_ = Clock::now();
   const Descriptor closing_event_;
   std::atomic<bool> closed_ = false; // Set under mutex_.
-  std::mutex changing_;              // Held for the whole of a change of tunings, and taken before mutex_.
+  std::atomic<std::uint64_t> parts_reused_ = 0;
+  std::atomic<std::uint64_t> parts_compiled_ = 0;
+  std::mutex changing_; // Held for the whole of a change of tunings, and taken before mutex_.
 
   std::mutex mutex_; // Guards all that follows.
   std::condition_variable turn_;

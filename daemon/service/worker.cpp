@@ -2,6 +2,7 @@
 
 #include "proto/artifact.h"
 #include "proto/frame.h"
+#include "proto/part.h"
 #include "support/environment.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -75,20 +76,22 @@ Provenance provenance_of(const Tools& tools, const CompileOptions& options) {
 }
 
 CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, const CompileRequest& request,
-                        const std::vector<Tuning>& tunings, const std::atomic<bool>& cancel) {
+                        const std::vector<Tuning>& tunings, const Responder& serve_parts,
+                        const std::atomic<bool>& cancel) {
   const Result<TemporaryFolder> scratch = TemporaryFolder::create(settings.scratch);
   if (!scratch)
     return failed(scratch.error());
 
   const auto start = std::chrono::steady_clock::now();
-  const Result<Finished> finished =
-      run_program(command_for(tools, scratch->path()),
-                  to_frame(encode(request)) + to_frame(encode(TuningChange{.store = tunings})),
-                  {.time = settings.time_limit,
-                   .memory = settings.memory_limit,
-                   .output = largest_reply,
-                   .cancel = &cancel,
-                   .own_group = true});
+  const Result<Finished> finished = run_program(
+      command_for(tools, scratch->path()),
+      to_frame(encode(request)) + to_frame(encode(TuningChange{.store = tunings})) + to_frame(parts_offer),
+      {.time = settings.time_limit,
+       .memory = settings.memory_limit,
+       .output = largest_reply,
+       .cancel = &cancel,
+       .own_group = true},
+      serve_parts);
   if (!finished)
     return failed(finished.error());
   if (!finished->errors.empty())

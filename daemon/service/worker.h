@@ -4,6 +4,7 @@
 #include "cache/provenance.h"
 #include "proto/request.h"
 #include "proto/tuning.h"
+#include "support/process.h"
 
 #include <atomic>
 #include <chrono>
@@ -33,9 +34,10 @@ Tools find_tools(const WorkerSettings& settings, const CompileOptions& options);
 
 Provenance provenance_of(const Tools& tools, const CompileOptions& options);
 
-/// The worker reads two frames: the request, and a TuningChange that stores `tunings`.
+/// The worker reads the request, a TuningChange that stores `tunings`, and the offer of parts, as frames.
 /// Whatever it does, the reply is a checked artifact or one line of error.
 CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, const CompileRequest& request,
-                        const std::vector<Tuning>& tunings, const std::atomic<bool>& cancel);
+                        const std::vector<Tuning>& tunings, const Responder& serve_parts,
+                        const std::atomic<bool>& cancel);
 
 } // namespace perch

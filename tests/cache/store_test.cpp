@@ -194,7 +194,7 @@ TEST_F(Store, TheLongestPathWorksAndALongerOneIsNamed) {
 TEST_F(Store, ClearingReturnsTheSpace) {
   bytes = encode(Artifact{.native = std::string(2 << 20, 'x')});
   put(key);
-  EXPECT_EQ(must(writer->clear()), 1);
+  EXPECT_EQ(must(writer->clear()).artifacts, 1);
   EXPECT_FALSE(read());
   struct stat database{};
   struct stat log{};

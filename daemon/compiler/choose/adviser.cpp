@@ -81,6 +81,12 @@ Choices Adviser::advise(const Site& site, const Choices& settled, const std::str
   return chosen;
 }
 
+bool Adviser::claims_parallel(const Site& site) const {
+  return any_of(site.loops, [&](std::optional<LoopTag> loop) {
+    return any_of(hints_on(loop), [](const Hint& hint) { return hint.parallel; });
+  });
+}
+
 void Adviser::confirm_parallel(Nest& nest, const Site& site, const Dependences& dependences) {
   for (unsigned loop = 0; loop < site.loops.size(); ++loop)
     for (const Hint& hint : hints_on(site.loops[loop])) {

@@ -18,6 +18,8 @@ public:
   /// An `obstacle` says why no hint can be followed.
   Choices advise(const Site& site, const Choices& settled, const std::string& obstacle);
 
+  bool claims_parallel(const Site& site) const;
+
   /// Sets Nest::parallel_hints to the loops that claim to be parallel and are.
   void confirm_parallel(Nest& nest, const Site& site, const Dependences& dependences);
 

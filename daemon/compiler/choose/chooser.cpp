@@ -77,6 +77,10 @@ Choices Chooser::choose(const Function& function, const Site& site) {
   return chosen;
 }
 
+bool Chooser::examines(const Site& site) const {
+  return !attempt_.varying && (exchange_.is_wanted() || adviser_.claims_parallel(site));
+}
+
 void Chooser::analysed(Nest& nest, const Site& site, Dependences& dependences) {
   if (attempt_.varying)
     return;

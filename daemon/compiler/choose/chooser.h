@@ -19,6 +19,9 @@ public:
   /// For a nest that was just lifted from `function`.
   Choices choose(const llvm::Function& function, const Site& site);
 
+  /// Whether `analysed` has anything to do for the nest. If not, it needs none of the site's names.
+  bool examines(const Site& site) const;
+
   /// Sets what has to be checked against the dependences: Nest::imported and Nest::parallel_hints.
   void analysed(Nest& nest, const Site& site, Dependences& dependences);
 

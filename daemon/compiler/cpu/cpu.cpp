@@ -71,7 +71,7 @@ struct Draft {
 };
 
 Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, const CompileOptions& options,
-            unsigned region, Node (*planner)(const Model&)) {
+            Node (*planner)(const Model&)) {
   Draft draft{.module = std::make_unique<Module>("cpu", site.code->getContext())};
   draft.module->setTargetTriple(site.code->getTargetTriple());
   draft.module->setDataLayout(site.code->getDataLayout());
@@ -90,8 +90,8 @@ Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, 
 
   next_step(emit_quota);
   CpuCode& code = draft.code;
-  code.run = emit_run(output, root, "perch.cpu." + Twine(region));
-  code.scratch_bytes = emit_scratch_bytes(output, "perch.scratch." + Twine(region));
+  code.run = emit_run(output, root, "perch.cpu");
+  code.scratch_bytes = emit_scratch_bytes(output, "perch.scratch");
   code.exact = all_of(model.units, is_exact);
   code.speed_percent = speed_percent(root);
   code.description = explain(model, site, root);
@@ -116,14 +116,14 @@ Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, 
 } // namespace cpu
 
 CpuCode compile_for_cpu(const Nest& nest, const Dependences& dependences, const Site& site,
-                        const CompileOptions& options, unsigned region) {
+                        const CompileOptions& options) {
   cpu::Draft draft;
   try {
-    draft = cpu::draft(nest, dependences, site, options, region, cpu::plan_nest);
+    draft = cpu::draft(nest, dependences, site, options, cpu::plan_nest);
   } catch (const Decline& why) {
     if (!options.force || why.reason != "too complex")
       throw;
-    draft = cpu::draft(nest, dependences, site, options, region, cpu::plan_in_order);
+    draft = cpu::draft(nest, dependences, site, options, cpu::plan_in_order);
   }
   if (!draft.gains && !options.force)
     throw Decline("sequential",

@@ -28,6 +28,6 @@ struct CpuCode {
 /// force it, declines a nest for which it has nothing better than the original. After a Decline, Site::code
 /// is as it was. `region` only makes the functions' names unique.
 CpuCode compile_for_cpu(const Nest& nest, const Dependences& dependences, const Site& site,
-                        const CompileOptions& options, unsigned region);
+                        const CompileOptions& options);
 
 } // namespace perch::compiler

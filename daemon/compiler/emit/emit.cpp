@@ -1,14 +1,17 @@
 #include "daemon/compiler/emit/emit.h"
 
 #include "daemon/compiler/emit/device_code.h"
+#include "support/hash.h"
 
 #include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Endian.h>
 
 namespace perch::compiler {
 namespace {
 
 constexpr unsigned long emit_quota = 5'000'000;
+constexpr const char* draft_prefix = "perch_r0_";
 
 unsigned mentions(std::string_view ptx, const std::string& name) {
   unsigned found = 0;
@@ -27,9 +30,23 @@ void blank_unused_counters(std::vector<DeviceKernel>& kernels, const RegionInfo&
         parameter = {KernelParameter::Kind::unused};
 }
 
+/// A cubin's names cannot be changed, so they must not depend on where the region stands in its module.
+void name_after_code(RegionInfo& info) {
+  const std::string prefix =
+      fmt::format("perch_r{}_", llvm::support::endian::read32le(hash(info.ptx).data()));
+  const auto rename = [&](std::string& text) {
+    llvm::SmallVector<llvm::StringRef> pieces;
+    llvm::StringRef(text).split(pieces, draft_prefix);
+    text = llvm::join(pieces, prefix);
+  };
+  rename(info.ptx);
+  for (KernelInfo& kernel : info.kernels)
+    rename(kernel.name);
+}
+
 } // namespace
 
-Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, PtxBackEnd& back_end) {
+Emitted emit(Nest& nest, const Site& site, const Plan& plan, PtxBackEnd& back_end) {
   set_quota(nest.isl.get(), emit_quota);
   RegionInfo info{.exact = nest.exact};
   for (auto [index, placement] : llvm::enumerate(plan.placements))
@@ -38,11 +55,11 @@ Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, Pt
           index < site.array_names.size() ? site.array_names[index] : "partial results";
 
   lower_statements(nest);
-  std::string prefix = fmt::format("perch_r{}_", region);
-  std::vector<DeviceKernel> kernels = emit_kernels(nest, plan, prefix, info.kernels);
+  std::vector<DeviceKernel> kernels = emit_kernels(nest, plan, draft_prefix, info.kernels);
 
-  info.ptx = back_end.compile(*nest.code, prefix);
+  info.ptx = back_end.compile(*nest.code, draft_prefix);
   blank_unused_counters(kernels, info);
+  name_after_code(info);
   info.cubin = back_end.assemble(info.ptx);
   return {std::move(info), std::move(kernels)};
 }

@@ -13,7 +13,6 @@ struct Emitted {
   std::vector<DeviceKernel> kernels;
 };
 
-/// `region` is the index that the region will have in the artifact.
-Emitted emit(Nest& nest, const Site& site, const Plan& plan, unsigned region, PtxBackEnd& back_end);
+Emitted emit(Nest& nest, const Site& site, const Plan& plan, PtxBackEnd& back_end);
 
 } // namespace perch::compiler

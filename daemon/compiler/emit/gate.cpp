@@ -59,9 +59,8 @@ Function* define_lazy_peek(Module& module) {
 
 } // namespace
 
-Function* emit_gate(const Nest& nest, const Site& site, Function& routes, unsigned region) {
-  Function* gate = new_helper(*site.code, routes.getFunctionType(), "perch.region." + Twine(region),
-                              Attribute::AlwaysInline);
+Function* emit_gate(const Nest& nest, const Site& site, Function& routes) {
+  Function* gate = new_helper(*site.code, routes.getFunctionType(), "perch.region", Attribute::AlwaysInline);
   gate->setLinkage(GlobalValue::ExternalLinkage);
   IRBuilder<> builder(&gate->front());
   Value* inputs = new_local(builder, builder.getInt64Ty(), nest.inputs);
@@ -87,7 +86,7 @@ Function* emit_gate(const Nest& nest, const Site& site, Function& routes, unsign
   builder.CreateCondBr(few, small, large, likely);
   builder.SetInsertPoint(small);
   Value* counted = call_runtime(builder, offsetof(abi::Runtime, too_small), builder.getInt64Ty(),
-                                {region_handle(builder, region)});
+                                {region_handle(builder)});
   builder.CreateCondBr(builder.CreateIsNotNull(counted), original, large, likely);
   builder.SetInsertPoint(original);
   builder.CreateRet(builder.getInt64(static_cast<std::uint64_t>(abi::Outcome::failed)));

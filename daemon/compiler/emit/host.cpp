@@ -23,18 +23,18 @@ public:
           return parameter_value(nest_.parameters[p], word);
         }) {}
 
-  Function* run(unsigned region) {
+  Function* run() {
     auto* type = FunctionType::get(builder_.getInt64Ty(),
                                    site_.bind->getFunctionType()->params().drop_front(2), false);
-    Function* function =
-        Function::Create(type, GlobalValue::InternalLinkage, "perch.routes." + Twine(region), *site_.code);
+    Function* function = Function::Create(type, GlobalValue::InternalLinkage, "perch.routes", *site_.code);
     function->setDoesNotThrow();
     function->addFnAttr(Attribute::NoInline);
+    function->addFnAttr(apart_attribute);
     function->addFnAttr(generated_attribute);
     site_.bind->addFnAttr(generated_attribute);
     site_.bind->addFnAttr(Attribute::AlwaysInline);
     builder_.SetInsertPoint(BasicBlock::Create(function->getContext(), "entry", function));
-    region_ = region_handle(builder_, region);
+    region_ = region_handle(builder_);
     require(builder_.CreateIsNotNull(
         call_runtime(builder_, offsetof(abi::Runtime, enter), builder_.getInt64Ty(), {region_})));
 
@@ -257,8 +257,7 @@ void separate_addresses(Nest& nest, const Site& site) {
     }
 }
 
-Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, unsigned region,
-                      RegionInfo& info) {
+Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, RegionInfo& info) {
   info.preference = nest.choices.device;
   if (routes.cpu)
     info.cpu = {.present = true,
@@ -269,7 +268,7 @@ Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, 
   std::size_t before = site.code->size();
   try {
     RegionEmitter emitter(nest, site, routes, info);
-    Function* gate = emit_gate(nest, site, *emitter.run(region), region);
+    Function* gate = emit_gate(nest, site, *emitter.run());
     verify_generated(*site.code);
     if (!routes.kernels.empty())
       take_samples(nest, site, emitter.counts(), info);

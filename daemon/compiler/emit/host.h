@@ -19,7 +19,6 @@ void separate_addresses(Nest& nest, const Site& site);
 /// Adds to Site::code the function that runs ahead of the original nest: gate, guard, choice of route and
 /// launches. It takes Site::arguments, and returns abi::Outcome::failed, abi::Outcome::done, or the abi::Call
 /// to verify. `info` has its arrays already, and gains what the runtime and `explain` need to route.
-llvm::Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, unsigned region,
-                            RegionInfo& info);
+llvm::Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, RegionInfo& info);
 
 } // namespace perch::compiler

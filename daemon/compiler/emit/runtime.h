@@ -9,11 +9,17 @@
 
 namespace perch::compiler {
 
-/// The abi::Header's name until packaging has cleared the module's own symbols out of the way.
+/// What generated code calls the abi::Header. The module may have a symbol of its public name.
 inline constexpr const char* header_name = "perch.header";
+
+/// The region's entry of abi::Header::regions. Its number is appended once its code is complete.
+inline constexpr const char* handle_name = "perch.handle";
 
 /// Marks the functions that Perch adds to a module.
 inline constexpr const char* generated_attribute = "perch.generated";
+
+/// Marks those of them that are never inlined, and are large enough to be compiled apart from their callers.
+inline constexpr const char* apart_attribute = "perch.apart";
 
 inline llvm::Value* field_at(llvm::IRBuilderBase& builder, llvm::Value* base, std::size_t offset) {
   return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), base, offset);
@@ -29,8 +35,9 @@ inline llvm::Value* header_field(llvm::IRBuilderBase& builder, std::size_t offse
                       offset);
 }
 
-inline llvm::Value* region_handle(llvm::IRBuilderBase& builder, unsigned region) {
-  return load_pointer(builder, header_field(builder, offsetof(abi::Header, regions)), region * sizeof(void*));
+inline llvm::Value* region_handle(llvm::IRBuilderBase& builder) {
+  llvm::Module& module = *builder.GetInsertBlock()->getModule();
+  return builder.CreateLoad(builder.getPtrTy(), module.getOrInsertGlobal(handle_name, builder.getPtrTy()));
 }
 
 /// `offset` is that of a field of abi::Runtime.

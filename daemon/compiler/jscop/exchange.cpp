@@ -47,7 +47,7 @@ Exchange::Exchange(const CompileOptions& options, const Remarks& remarks)
 
 void Exchange::visit(const Function& function, const std::string& title, Nest& nest, const Site& site,
                      Dependences& dependences) {
-  if (!exporting_ && given_.empty())
+  if (!is_wanted())
     return;
   visit_ = {.title = title};
   const std::string name = name_of(function, site.loops, remarks_);

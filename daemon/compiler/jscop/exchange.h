@@ -15,6 +15,8 @@ class Exchange {
 public:
   Exchange(const CompileOptions& options, const Remarks& remarks);
 
+  bool is_wanted() const { return exporting_ || !given_.empty(); }
+
   /// For a nest that was just analysed. Sets Nest::imported if the file has a schedule for it.
   void visit(const llvm::Function& function, const std::string& title, Nest& nest, const Site& site,
              Dependences& dependences);

@@ -1,8 +1,8 @@
 #include "daemon/compiler/package/imports.h"
 
 #include "daemon/compiler/cpu/vector_math.h"
-#include "daemon/compiler/emit/runtime.h"
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/ReplaceConstant.h>
 
@@ -55,8 +55,14 @@ void copy_abi_attributes(const Function& callee, CallBase& call) {
         call.addParamAttr(i, callee.getParamAttribute(i, kind));
 }
 
-/// Tells whether any code uses the declaration.
-bool load_from_table(GlobalValue& declaration, std::size_t index) {
+Constant* slot_of(GlobalValue& declaration) {
+  GlobalVariable* slot = declaration.getParent()->getOrInsertGlobal(
+      (Twine(slot_prefix) + declaration.getName()).str(), PointerType::getUnqual(declaration.getContext()));
+  slot->setVisibility(GlobalValue::HiddenVisibility);
+  return slot;
+}
+
+void load_from_slot(GlobalValue& declaration) {
   convertUsersOfConstantsToInstructions({&declaration});
   DenseMap<Function*, Value*> addresses;
   for (Use& use : make_early_inc_range(declaration.uses())) {
@@ -69,12 +75,10 @@ bool load_from_table(GlobalValue& declaration, std::size_t index) {
     if (!address) {
       BasicBlock& entry = user->getFunction()->getEntryBlock();
       IRBuilder<> builder(&entry, entry.begin());
-      address =
-          load_pointer(builder, header_field(builder, offsetof(abi::Header, imports)), index * sizeof(void*));
+      address = builder.CreateLoad(builder.getPtrTy(), slot_of(declaration));
     }
     use.set(address);
   }
-  return !addresses.empty();
 }
 
 } // namespace
@@ -118,27 +122,16 @@ HostDefinitions leave_to_host(Module& module, const SmallPtrSetImpl<const Global
   return definitions;
 }
 
-std::vector<Import> import_declarations(Module& module, const HostDefinitions& definitions) {
-  std::vector<Import> imports;
-  for (GlobalValue* value : to_vector(make_pointer_range(module.global_values()))) {
-    std::string name = value->getName().str();
-    if (!value->isDeclarationForLinker() || name.starts_with("llvm.") || name == header_name ||
-        cpu::is_vector_form(name))
+void import_declarations(Module& unit) {
+  for (GlobalValue* value : to_vector(make_pointer_range(unit.global_values()))) {
+    if (!value->isDeclarationForLinker() || value->hasHiddenVisibility() ||
+        value->getName().starts_with("llvm.") || cpu::is_vector_form(value->getName()))
       continue;
-    auto definition = definitions.find(name);
-    bool defined = definition != definitions.end();
-    if (load_from_table(*value, imports.size()))
-      imports.push_back({defined ? definition->second : name, defined, value->hasExternalWeakLinkage()});
+    load_from_slot(*value);
     value->removeDeadConstantUsers();
     if (value->use_empty())
       value->eraseFromParent();
-    else if (defined)
-      throw std::runtime_error("the artifact would need the address of " + definition->second +
-                               " in its data");
-    else
-      make_external(*cast<GlobalObject>(value), value->getLinkage());
   }
-  return imports;
 }
 
 } // namespace perch::compiler

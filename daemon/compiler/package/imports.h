@@ -1,8 +1,6 @@
 // The artifact must use the host's own globals and functions, whose addresses only the host knows.
 #pragma once
 
-#include "proto/artifact.h"
-
 #include <llvm/IR/Module.h>
 
 #include <map>
@@ -16,8 +14,11 @@ using HostDefinitions = std::map<std::string, std::string>;
 HostDefinitions leave_to_host(llvm::Module& module,
                               const llvm::SmallPtrSetImpl<const llvm::GlobalValue*>& kept);
 
-/// Makes the code load each declaration's address from abi::Header::imports. This hides much from the
-/// optimiser, so it comes after it.
-std::vector<Import> import_declarations(llvm::Module& module, const HostDefinitions& definitions);
+/// The address of the declaration X is loaded from the symbol with this prefix and X.
+inline constexpr std::string_view slot_prefix = "perch.import.";
+
+/// Makes a unit's code load the address of each of the host's declarations from a slot. This hides much from
+/// the optimiser, so it comes after it.
+void import_declarations(llvm::Module& unit);
 
 } // namespace perch::compiler

@@ -22,19 +22,24 @@ void add_system_libraries(std::vector<std::string>& arguments) {
 
 } // namespace
 
-Result<std::string> link_shared(const std::string& linker, const std::string& object) {
+Result<std::string> link_shared(const std::string& linker, std::span<const std::string> objects) {
   if (linker.empty())
     return failure("no linker was found; install binutils, or name one with PERCH_LINKER");
   auto folder = TemporaryFolder::create();
   if (!folder)
     return failure(folder.error());
-  std::string input = folder->path() + "/artifact.o";
   std::string output = folder->path() + "/artifact.so";
   Command command{{linker, "-shared", "-Bsymbolic", "--eh-frame-hdr", "-z", "noexecstack", "-z", "relro",
-                   "-z", "now", "-o", output, input, "--as-needed"}};
+                   "-z", "now", "-o", output}};
+  for (std::size_t index = 0; index < objects.size(); ++index) {
+    command.arguments.push_back(folder->path() + "/" + std::to_string(index) + ".o");
+    if (const Result<> written = write_file(command.arguments.back(), objects[index]); !written)
+      return failure(written.error());
+  }
+  command.arguments.emplace_back("--as-needed");
   add_system_libraries(command.arguments);
 
-  Result<Finished> run = write_file(input, object).and_then([&] { return run_program(command); });
+  Result<Finished> run = run_program(command);
   if (!run)
     return failure(run.error());
   if (!run->succeeded())

@@ -2,11 +2,12 @@
 
 #include "support/result.h"
 
+#include <span>
 #include <string>
 
 namespace perch::compiler {
 
-/// Links one position-independent object into a shared object.
-Result<std::string> link_shared(const std::string& linker, const std::string& object);
+/// Links position-independent objects into a shared object.
+Result<std::string> link_shared(const std::string& linker, std::span<const std::string> objects);
 
 } // namespace perch::compiler

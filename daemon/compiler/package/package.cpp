@@ -1,13 +1,15 @@
 #include "daemon/compiler/package/package.h"
 
-#include "daemon/compiler/cpu/vector_math.h"
 #include "daemon/compiler/emit/runtime.h"
 #include "daemon/compiler/emit/touches.h"
 #include "daemon/compiler/nest/passes.h"
-#include "daemon/compiler/package/imports.h"
+#include "daemon/compiler/package/header.h"
 #include "daemon/compiler/package/link.h"
+#include "daemon/compiler/package/object.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/Linker/Linker.h>
 #include <llvm/Target/TargetMachine.h>
 
 using namespace llvm;
@@ -15,10 +17,17 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
+/// For profilers. A linker takes some characters, such as @, for directions.
+std::string body_name(const Function& original) {
+  std::string name = original.getName().str();
+  std::ranges::replace_if(name, [](char c) { return !isAlnum(c) && c != '.'; }, '_');
+  return "perch.body." + name;
+}
+
 /// The original stays behind as a declaration, so its address and its recursive calls are still the host's.
 Function* take_body(Function& original) {
   Function* copy = Function::Create(original.getFunctionType(), GlobalValue::ExternalLinkage,
-                                    "perch.body." + original.getName(), original.getParent());
+                                    body_name(original), original.getParent());
   copy->setCallingConv(original.getCallingConv());
   copy->setAttributes(original.getAttributes());
   if (original.hasPersonalityFn())
@@ -40,45 +49,12 @@ Function* take_body(Function& original) {
   return copy;
 }
 
-/// The module must not reach the assembler or the linker with directions of its own.
-void drop_directives(Module& module) {
-  StripDebugInfo(module);
-  module.setModuleInlineAsm("");
-  module.setSourceFileName("artifact");
-  for (NamedMDNode& node : make_early_inc_range(module.named_metadata()))
-    module.eraseNamedMetadata(&node);
-  module.setPICLevel(PICLevel::BigPIC);
-}
-
-void define_header(Module& module, ArrayRef<Function*> functions, const Artifact& artifact) {
-  LLVMContext& context = module.getContext();
-  PointerType* pointer = PointerType::getUnqual(context);
-  auto table = [&](ArrayRef<Constant*> entries, const char* name) -> Constant* {
-    Constant* value = ConstantArray::get(ArrayType::get(pointer, entries.size()), entries);
-    return new GlobalVariable(module, value->getType(), false, GlobalValue::InternalLinkage, value, name);
-  };
-  Constant* null = ConstantPointerNull::get(pointer);
-  std::vector<Constant*> variants(artifact.regions.size(), null);
-  for (auto [index, region] : enumerate(artifact.regions))
-    if (region.is_variant()) {
-      Function* entry = module.getFunction(variant_name(index));
-      entry->setLinkage(GlobalValue::InternalLinkage);
-      variants[index] = entry;
-    }
-  Constant* fields = ConstantStruct::getAnon(
-      {ConstantInt::get(Type::getInt64Ty(context), abi::version), null,
-       table(std::vector(artifact.regions.size(), null), "perch.regions"),
-       table(std::vector(artifact.imports.size(), null), "perch.imports"),
-       table(to_vector_of<Constant*>(functions), "perch.functions"), table(variants, "perch.variants")});
-  auto* header = new GlobalVariable(module, fields->getType(), false, GlobalValue::ExternalLinkage, fields,
-                                    abi::header_symbol);
-  header->setVisibility(GlobalValue::ProtectedVisibility);
-  if (GlobalVariable* declared = module.getNamedGlobal(header_name)) {
-    declared->replaceAllUsesWith(header);
-    declared->eraseFromParent();
-  }
-  for (Function* function : functions)
-    function->setLinkage(GlobalValue::InternalLinkage);
+std::unique_ptr<Module> module_like(const Module& source) {
+  auto module = std::make_unique<Module>("artifact", source.getContext());
+  module->setTargetTriple(source.getTargetTriple());
+  module->setDataLayout(source.getDataLayout());
+  module->setPICLevel(PICLevel::BigPIC);
+  return module;
 }
 
 } // namespace
@@ -87,31 +63,39 @@ std::string variant_name(std::size_t region) {
   return "perch.variant." + std::to_string(region);
 }
 
-void package(Module& module, ArrayRef<Function*> replaced, const Target& target, Artifact& artifact) {
-  drop_directives(module);
-  SmallVector<Function*> bodies;
-  SmallPtrSet<const GlobalValue*, 16> kept;
+void package(Module& module, ArrayRef<Function*> replaced, const Target& target, Parts& parts,
+             Artifact& artifact) {
+  StripDebugInfo(module);
+  std::vector<Function*> roots;
+  std::vector<std::string> bodies;
   for (Function* function : replaced) {
     artifact.functions.push_back(function->getName().str());
-    bodies.push_back(take_body(*function));
-    announce_touches(*bodies.back());
-    kept.insert(bodies.back());
+    roots.push_back(take_body(*function));
+    announce_touches(*roots.back());
+    bodies.push_back(roots.back()->getName().str());
   }
+  for (auto [index, region] : enumerate(artifact.regions))
+    if (region.is_variant())
+      roots.push_back(module.getFunction(variant_name(index)));
+  SmallPtrSet<const GlobalValue*, 16> kept(from_range, roots);
   for (const Function& function : module)
     if (function.hasFnAttribute(generated_attribute))
       kept.insert(&function);
-  HostDefinitions definitions = leave_to_host(module, kept);
 
-  auto machine = target_machine(module.getTargetTriple(), target.options.cpu_level);
-  verify_generated(module);
-  cpu::with_vector_forms(module, [&] { optimise(module, *machine); });
-  artifact.imports = import_declarations(module, definitions);
-  define_header(module, bodies, artifact);
-  verify_generated(module);
-  if (target.options.keep_host_ir)
-    artifact.host_ir = text(module);
-  Result<std::string> native =
-      link_shared(target.tools.linker, generate_code(module, *machine, CodeFormat::object));
+  ObjectMaker maker(module, leave_to_host(module, kept), target.options, parts);
+  const std::unique_ptr<Module> host_ir = module_like(module);
+  std::vector<std::string> objects;
+  for (const Unit& unit : cut_into_units(roots))
+    objects.push_back(maker.make(unit, *host_ir));
+  artifact.imports = maker.imports();
+
+  std::unique_ptr<Module> header = module_like(module);
+  define_header(*header, bodies, artifact);
+  objects.push_back(generate_code(
+      *header, *target_machine(module.getTargetTriple(), target.options.cpu_level), CodeFormat::object));
+  if (target.options.keep_host_ir && !Linker::linkModules(*host_ir, std::move(header)))
+    artifact.host_ir = text(*host_ir);
+  Result<std::string> native = link_shared(target.tools.linker, objects);
   if (!native)
     throw std::runtime_error(native.error());
   artifact.native = std::move(*native);
