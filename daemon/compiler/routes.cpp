@@ -90,8 +90,7 @@ private:
     isl::schedule order = schedule(nest_, dependences_);
     tools_->show("schedule", [&] { return text(order) + "\n"; });
     plan_ = map_to_gpu(nest_, dependences_, order, tools_->target.options.force);
-    routed_.gpu.taken = describe(nest_, site_, plan_);
-    tools_->show("map", [&] { return routed_.gpu.taken->plan; });
+    tools_->show("map", [&] { return describe(nest_, site_, plan_).plan; });
   }
 
   void compile_cpu() {
@@ -105,6 +104,8 @@ private:
   void emit_with_gpu() {
     Emitted emitted = emit(nest_, site_, plan_, tools_->back_end);
     routed_.info = std::move(emitted.info);
+    set_quota(nest_.isl.get(), host_quota);
+    routed_.gpu.taken = describe(nest_, site_, plan_);
     emit_host({plan_, emitted.kernels, cpu_code()});
   }
 

@@ -61,15 +61,11 @@ def matching(table: Mapping[str, str], text: str) -> set[str]:
 
 
 def kernels_of(plan: str) -> Iterator[tuple[str, str, str]]:
-    """The name of each kernel, with the text on all of its variants and, where that is known, on itself."""
+    """The name of each kernel, with the text on all of its variants and on itself."""
     for number, text in enumerate(sections(plan, r"kernel k\d+:")):
         names = re.findall(rf"^  kernel (perch_r\d+_k{number}(?:_\d+)?):", plan, re.MULTILINE)
         variants = sections(text, "variant")
-        # A variant in 64 bits is not emitted if its twin takes every size.
-        if len(variants) > len(names):
-            variants = [variant for variant in variants if "64-bit" not in variant]
-        for index, name in enumerate(names):
-            yield name, text, variants[index] if len(variants) == len(names) else ""
+        yield from ((name, text, variant) for name, variant in zip(names, variants, strict=True))
 
 
 def was_split(plan: str) -> bool:

@@ -9,7 +9,7 @@ namespace perch::compiler {
 namespace {
 
 constexpr const char* not_compiled = "the loop runs as it was written";
-constexpr unsigned long proof_quota = 300'000;
+constexpr unsigned long hint_quota = 300'000;
 
 /// The pairs of instances in different iterations of one run of the loop.
 isl::union_map across_iterations(const Nest& nest, unsigned loop, const isl::union_map& pairs) {
@@ -93,7 +93,7 @@ void Adviser::confirm_parallel(Nest& nest, const Site& site, const Dependences& 
       if (!hint.parallel)
         continue;
       std::string& why = pending_[&hint];
-      why = within_quota(nest.isl.get(), proof_quota, [&] {
+      why = within_quota(nest.isl.get(), hint_quota, [&] {
               return why_not_parallel(nest, site, dependences, loop);
             }).value_or("it takes too long to check");
       if (why.empty())

@@ -173,10 +173,6 @@ std::optional<isl::aff> as_affine(const isl::pw_aff& function) {
   return whole ? std::optional(form) : std::nullopt;
 }
 
-bool is_polyhedron(const isl::set& set) {
-  return count(set.n_basic_set()) == 1 && isl_set_involves_locals(set.get()) == isl_bool_false;
-}
-
 bool involves(const isl::pw_aff& function, unsigned axis) {
   return holds(isl::manage(isl_pw_aff_involves_dims(function.get(), isl_dim_in, axis, 1)));
 }

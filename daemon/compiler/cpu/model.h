@@ -6,6 +6,7 @@
 
 #include "daemon/compiler/analyse/analyse.h"
 #include "daemon/compiler/cpu/machine.h"
+#include "daemon/compiler/map/affine.h"
 
 namespace perch::compiler::cpu {
 
@@ -41,9 +42,6 @@ isl::aff linear(const isl::space& space, llvm::ArrayRef<long> factors, long cons
 
 /// The function's only piece, if it has one, and that needs no division.
 std::optional<isl::aff> as_affine(const isl::pw_aff& function);
-
-/// True for one convex piece without divisions.
-bool is_polyhedron(const isl::set& set);
 
 bool involves(const isl::pw_aff& function, unsigned axis);
 

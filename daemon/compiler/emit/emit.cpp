@@ -46,7 +46,7 @@ void name_after_code(RegionInfo& info) {
 
 } // namespace
 
-Emitted emit(Nest& nest, const Site& site, const Plan& plan, PtxBackEnd& back_end) {
+Emitted emit(Nest& nest, const Site& site, Plan& plan, PtxBackEnd& back_end) {
   set_quota(nest.isl.get(), emit_quota);
   RegionInfo info{.exact = nest.exact};
   for (auto [index, placement] : llvm::enumerate(plan.placements))

@@ -13,6 +13,7 @@ struct Emitted {
   std::vector<DeviceKernel> kernels;
 };
 
-Emitted emit(Nest& nest, const Site& site, const Plan& plan, PtxBackEnd& back_end);
+/// It leaves in the plan only the variants that it emits.
+Emitted emit(Nest& nest, const Site& site, Plan& plan, PtxBackEnd& back_end);
 
 } // namespace perch::compiler

@@ -64,18 +64,19 @@ bool strides_over_tiles(const Kernel& kernel, const Variant& variant, unsigned d
   return !kernel.accumulators.empty() || variant.most_blocks[dimension] != 0;
 }
 
-std::vector<DeviceKernel> emit_kernels(const Nest& nest, const Plan& plan, const std::string& prefix,
+std::vector<DeviceKernel> emit_kernels(const Nest& nest, Plan& plan, const std::string& prefix,
                                        std::vector<KernelInfo>& infos) {
   std::vector<DeviceKernel> functions;
   for (auto [index, kernel] : enumerate(plan.kernels))
-    for (auto [number, variant] : enumerate(kernel.variants)) {
-      std::uint32_t earlier = functions.size() - first_variant(functions, index);
-      // A variant in 64 bits is there for the sizes that its narrow twin cannot take, if there are any.
-      if (earlier > 0 && functions.back().narrowed.empty() &&
-          is_wide_twin(variant, kernel.variants[functions.back().variant]))
+    for (std::uint32_t number = 0; number < kernel.variants.size();) {
+      const Variant& variant = kernel.variants[number];
+      // Only the narrow twin's code shows which values it reads, and so whether any size is too large for it.
+      if (number > 0 && functions.back().narrowed.empty() &&
+          is_wide_twin(variant, kernel.variants[number - 1])) {
+        kernel.variants.erase(kernel.variants.begin() + number);
         continue;
-      std::string name =
-          fmt::format("{}k{}{}", prefix, index, earlier > 0 ? fmt::format("_{}", earlier) : "");
+      }
+      std::string name = fmt::format("{}k{}{}", prefix, index, number > 0 ? fmt::format("_{}", number) : "");
       auto emit = [&] { return emit_kernel(nest, plan, index, number, name); };
       bool dispensable = variant.form == Variant::Form::tiled && kernel.accumulators.empty();
       std::optional<DeviceKernel> function =
@@ -83,6 +84,7 @@ std::vector<DeviceKernel> emit_kernels(const Nest& nest, const Plan& plan, const
       if (!function) {
         if (Function* abandoned = nest.code->getFunction(name))
           abandoned->eraseFromParent();
+        kernel.variants.erase(kernel.variants.begin() + number);
         continue;
       }
       infos.push_back({.name = name,
@@ -91,7 +93,7 @@ std::vector<DeviceKernel> emit_kernels(const Nest& nest, const Plan& plan, const
                        .parameters = static_cast<std::uint32_t>(function->parameters.size()),
                        .tile = variant.exact_block ? variant.shape.tile() : Sizes{},
                        .shared_bytes = variant.shared_bytes(),
-                       .variant = earlier});
+                       .variant = number++});
       note_arrays(nest, plan, index, infos.back());
       functions.push_back(std::move(*function));
     }

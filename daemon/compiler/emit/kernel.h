@@ -36,8 +36,8 @@ struct DeviceKernel {
 unsigned first_variant(llvm::ArrayRef<DeviceKernel> all, unsigned kernel);
 
 /// Adds the functions of all the plan's kernels to Nest::code, and describes them in `infos`. Their names
-/// start with `prefix`.
-std::vector<DeviceKernel> emit_kernels(const Nest& nest, const Plan& plan, const std::string& prefix,
+/// start with `prefix`. A variant that proves needless, or too complex, is taken out of the plan.
+std::vector<DeviceKernel> emit_kernels(const Nest& nest, Plan& plan, const std::string& prefix,
                                        std::vector<KernelInfo>& infos);
 
 /// A parameter's word, with the bound that the guard has checked.

@@ -11,7 +11,6 @@ namespace perch::compiler {
 namespace {
 
 constexpr double largest_number = 0x1p20;
-constexpr unsigned widest_load = 16;
 constexpr unsigned longest_vector = 4;
 
 std::optional<long> small_integer(const isl::val& value) {
@@ -71,6 +70,10 @@ std::optional<Affine> affine_of(const isl::pw_aff& function, unsigned parameters
   return small ? std::optional(affine) : std::nullopt;
 }
 
+bool is_polyhedron(const isl::set& set) {
+  return count(set.n_basic_set()) == 1 && !holds(set.involves_locals());
+}
+
 std::vector<Run> runs_over(const std::set<long>& offsets, long multiple, unsigned longest) {
   std::vector<Run> runs;
   for (long offset : offsets) {
@@ -89,7 +92,7 @@ std::vector<Run> runs_over(const std::set<long>& offsets, long multiple, unsigne
 }
 
 unsigned vector_length(unsigned element_size) {
-  return std::has_single_bit(element_size) ? std::clamp(widest_load / element_size, 1U, longest_vector) : 1;
+  return std::has_single_bit(element_size) ? std::clamp(widest_access / element_size, 1U, longest_vector) : 1;
 }
 
 std::vector<Numbers> all_below(ArrayRef<long> sizes) {

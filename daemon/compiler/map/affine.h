@@ -2,6 +2,7 @@
 // accesses can be read off these, at no cost in isl operations.
 #pragma once
 
+#include "daemon/compiler/map/hardware.h"
 #include "daemon/compiler/nest/polyhedra.h"
 
 #include <llvm/ADT/ArrayRef.h>
@@ -29,6 +30,9 @@ struct Affine {
 /// The variables are p0 to p(parameters - 1), then the function's own. Nothing if it has pieces, divides, or
 /// has numbers so large that sums of their products could overflow.
 std::optional<Affine> affine_of(const isl::pw_aff& function, unsigned parameters);
+
+/// True for one convex piece without divisions, which affine functions alone describe.
+bool is_polyhedron(const isl::set& set);
 
 /// Neighbouring elements that one instruction moves.
 struct Run {

@@ -9,7 +9,6 @@ namespace {
 
 constexpr long banks = 32;
 constexpr long bank_bytes = 4;
-constexpr long sector_bytes = 32;
 
 // A pass that a conflict adds also stalls the other warps, which an instruction does not.
 constexpr double conflict_weight = 4;
@@ -51,10 +50,6 @@ struct Cost {
   }
 };
 
-long size_of(const Stage& stage) {
-  return static_cast<long>(stage.type->getPrimitiveSizeInBits() / 8);
-}
-
 /// For each of the block's loads.
 double cost_of_filling(const Stage& stage) {
   Affine position{stage.strides};
@@ -62,7 +57,7 @@ double cost_of_filling(const Stage& stage) {
   for (long n = 0; n < std::min<long>(warp_threads, stage.loads()); ++n)
     starts.push_back(position.at(stage.load_at(n)));
   Cost cost;
-  cost.add(starts, stage.stores(), size_of(stage));
+  cost.add(starts, stage.stores(), size_of(*stage.type));
   return cost.passes / static_cast<double>(starts.size());
 }
 
@@ -92,10 +87,10 @@ Cost cost_of_reading(const Stage& stage, const Variables& variables, const Phase
   Cost cost;
   for (const auto& [factors, offsets] : rows) {
     Affine start{factors};
-    cost.add(
-        map_to_vector(lanes, [&](const Numbers& lane) { return start.at(lane); }),
-        runs_over(offsets, start.multiple(shape.multiples(variables, phase)), vector_length(size_of(stage))),
-        size_of(stage));
+    cost.add(map_to_vector(lanes, [&](const Numbers& lane) { return start.at(lane); }),
+             runs_over(offsets, start.multiple(shape.multiples(variables, phase)),
+                       vector_length(size_of(*stage.type))),
+             size_of(*stage.type));
   }
   return cost;
 }
@@ -131,7 +126,7 @@ bool lay_out(Stage& stage, const Variables& variables, const Phase& phase, const
       // A strip is the whole row, or whole sectors of it.
       for (trial.lanes = row; trial.lanes > 0; --trial.lanes) {
         if (trial.lanes < row && (row % trial.lanes != 0 || trial.lanes > warp_threads ||
-                                  trial.lanes * trial.vector * size_of(trial) % sector_bytes != 0))
+                                  trial.lanes * trial.vector * size_of(*trial.type) % sector_bytes != 0))
           continue;
         double cost =
             reading.passes * warps * turns + cost_of_filling(trial) * static_cast<double>(trial.loads());

@@ -17,16 +17,6 @@ constexpr unsigned long fusion_quota = 1'000'000;
 constexpr double fewest_operations = 20'000;
 constexpr double fewest_threads = 32;
 
-/// An upper bound on the points in some dimensions of a set, whatever the parameters are.
-double most_points(const Nest& nest, const isl::set& set, unsigned first) {
-  double points = 1;
-  for (unsigned d = first; d < count(set.tuple_dim()); ++d) {
-    auto [least, greatest] = range_of(nest, set, d);
-    points *= greatest - least + 1;
-  }
-  return points;
-}
-
 bool is_always_small(const Nest& nest, const std::vector<Kernel>& kernels) {
   double operations = 0;
   for (const Statement& statement : nest.statements)

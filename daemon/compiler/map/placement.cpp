@@ -5,9 +5,6 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-constexpr unsigned widest_alignment = 16;
-constexpr unsigned long proof_quota = 100'000; // For facts that only save time.
-
 /// True if every value still reaches the same reads when each thread keeps the scalar in a single cell.
 bool fits_register(const Nest& nest, const Plan& plan, unsigned array) {
   isl::union_map writes = accesses_where(nest, [&](const Access& a) { return a.array == array && a.writes; });
@@ -82,7 +79,7 @@ void describe_elements(const Nest& nest, unsigned index, ArrayInfo& info) {
 
 unsigned alignment_of(const Nest& nest, const Access& access) {
   unsigned element = nest.arrays[access.array].element_size;
-  unsigned alignment = MinAlign(element * access.width, widest_alignment);
+  unsigned alignment = MinAlign(element * access.width, widest_access);
   isl::pw_aff offset = access.subscripts.back().scale(element);
   auto is_multiple = [&](long of) {
     isl::set aligned = offset.mod(of).eq_set(constant_on(access.instances.space(), 0));

@@ -3,6 +3,14 @@
 using namespace llvm;
 
 namespace perch::compiler {
+namespace {
+
+double most_values(const Nest& nest, const isl::set& set, unsigned dimension) {
+  auto [least, greatest] = range_of(nest, set, dimension);
+  return greatest - least + 1;
+}
+
+} // namespace
 
 void set_place(const Nest& nest, Kernel& kernel, const isl::union_map& place) {
   kernel.place = checked(place.coalesce());
@@ -48,9 +56,15 @@ bool may_align(const Array& array, unsigned length) {
   return !row || *row % length == 0 || *row >= warp_threads;
 }
 
+double most_points(const Nest& nest, const isl::set& set, unsigned first) {
+  double points = 1;
+  for (unsigned d = first; d < count(set.tuple_dim()); ++d)
+    points *= most_values(nest, set, d);
+  return points;
+}
+
 double most_points(const Nest& nest, const Kernel& kernel, unsigned dimension) {
-  auto [least, greatest] = range_of(nest, kernel.points, kernel.host_depth() + dimension);
-  return greatest - least + 1;
+  return most_values(nest, kernel.points, kernel.host_depth() + dimension);
 }
 
 } // namespace perch::compiler

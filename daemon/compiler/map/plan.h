@@ -48,6 +48,9 @@ bool touches(const Nest& nest, const Kernel& kernel, unsigned array, bool writes
 /// Its most deeply nested statement, and of those the longest.
 const Statement& principal_statement(const Nest& nest, const Kernel& kernel);
 
+/// An upper bound on the points in a set's dimensions from `first` on, whatever the parameters are.
+double most_points(const Nest& nest, const isl::set& set, unsigned first);
+
 /// An upper bound on the values that a dimension of Kernel::points takes, whatever the parameters are.
 double most_points(const Nest& nest, const Kernel& kernel, unsigned dimension);
 
@@ -65,6 +68,9 @@ struct Plan {
   std::vector<Kernel> kernels;       // In the order in which a host loop's body launches them.
   std::vector<Placement> placements; // Parallels Nest::arrays. One more may follow, for partial results.
 };
+
+/// For proving facts that only save time.
+inline constexpr unsigned long proof_quota = 100'000;
 
 /// The partial results that one launch may leave for each accumulator. Each has a word, and one for its flag.
 inline constexpr long partial_slots = 1L << 18;

@@ -13,7 +13,6 @@ constexpr long most_shared_bytes = 48L * 1024; // On every target, without askin
 constexpr long fair_shared_bytes = 24L * 1024; // Leaves room for several blocks on a multiprocessor.
 constexpr long most_loads = 64;                // By one thread for one chunk. They are written out.
 constexpr long fair_bytes_loaded = 64; // Likewise. They wait in registers while the chunk before is computed.
-constexpr double sector_bytes = 32;
 
 // The first-level cache serves a few repeated reads as well as shared memory, and needs no barrier.
 constexpr double least_gain = 3;
@@ -108,7 +107,7 @@ public:
                     static_cast<double>(distinct.size() * depth) * shape_.all_threads() / shape_.crew;
     auto row = static_cast<double>(stage.sizes.back() * size_of(group));
     auto rows = static_cast<double>(stage.loads() * stage.vector) / static_cast<double>(stage.sizes.back());
-    return direct / (std::max(row, sector_bytes) * rows);
+    return direct / (std::max<double>(row, sector_bytes) * rows);
   }
 
   /// What is read in the launch. If the kernel leaves the array alone, the box around that does as well.
@@ -122,17 +121,13 @@ public:
                          .flatten();
       all = checked(all.is_null() ? own : all.unite(own)).coalesce();
     }
-    if (is_convex(all) || touches(nest_, kernel_, group.array, true))
+    if (is_polyhedron(all) || touches(nest_, kernel_, group.array, true))
       return all;
     isl::set box = box_around(all.remove_divs().coalesce());
-    return is_convex(box) && holds(all.remove_divs().is_equal(all)) ? box : all;
+    return is_polyhedron(box) && holds(all.remove_divs().is_equal(all)) ? box : all;
   }
 
 private:
-  static bool is_convex(const isl::set& set) {
-    return count(set.n_basic_set()) == 1 && !holds(set.involves_locals());
-  }
-
   const Reference& reference_of(std::pair<unsigned, unsigned> reader) const {
     return lockstep_.members[reader.first].references[reader.second];
   }
@@ -230,7 +225,7 @@ Staging plan_staging(const Nest& nest, const Kernel& kernel, const Phase& phase,
       continue;
     }
     stage.readable = stager.readable(*group);
-    stage.offset = std::exchange(staging.bytes, alignTo(end, 16));
+    stage.offset = std::exchange(staging.bytes, alignTo(end, widest_access));
     staging.conflicts |= !smooth;
     staging.depth = depth;
     loads += own_loads;

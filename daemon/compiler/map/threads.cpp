@@ -7,7 +7,6 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-constexpr double sector_bytes = 32;
 constexpr double fair_extent = 32;
 constexpr double write_weight = 2; // Scattered reads can go through shared memory instead.
 constexpr double loop_weight = 64; // How much more often a statement runs for each loop around it.
@@ -24,7 +23,7 @@ double traffic(const Nest& nest, const Access& access, const isl::map& neighbour
     if (d > 0)
       stride *= array.rows.empty() ? sector_bytes : constant_value(array.rows[d - 1]).value_or(sector_bytes);
   }
-  return std::min(bytes, sector_bytes);
+  return std::min<double>(bytes, sector_bytes);
 }
 
 double traffic(const Nest& nest, const Statement& statement, const isl::map& schedule, unsigned dimension) {

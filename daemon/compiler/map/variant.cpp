@@ -70,6 +70,10 @@ Affine Stage::position(ArrayRef<Affine> within) const {
   return sum;
 }
 
+unsigned size_of(const Type& type) {
+  return type.getPrimitiveSizeInBits() / 8;
+}
+
 Sizes Variant::block() const {
   return {shape.threads[0], shape.threads[1] * shape.crew, shape.threads[2]};
 }

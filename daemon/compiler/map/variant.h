@@ -95,6 +95,7 @@ struct Variant {
 /// Three such numbers can be added in 32 bits.
 inline constexpr long narrow_limit = 1L << 29;
 
-inline constexpr unsigned warp_threads = 32;
+/// The bytes of a number, or of a vector of them.
+unsigned size_of(const llvm::Type& type);
 
 } // namespace perch::compiler

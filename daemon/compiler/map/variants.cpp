@@ -9,7 +9,6 @@ namespace perch::compiler {
 namespace {
 
 constexpr unsigned long tiling_quota = 1'000'000;
-constexpr unsigned long proof_quota = 100'000;
 
 bool is_given(const Sizes& sizes) {
   return sizes != Sizes{};

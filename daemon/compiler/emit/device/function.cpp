@@ -12,7 +12,6 @@ namespace {
 constexpr unsigned global_address_space = 1;
 constexpr unsigned shared_address_space = 3;
 constexpr unsigned most_parameters = 512; // The driver takes 4 KB.
-constexpr unsigned widest_alignment = 16;
 
 // No loop that ends counts further than this.
 constexpr double longest_count = 0x1p56;
@@ -152,7 +151,7 @@ Value* DeviceFunction::shared_memory() {
       new GlobalVariable(*nest.code, type, false, GlobalValue::InternalLinkage, PoisonValue::get(type),
                          fmt::format("stages_k{}_v{}", result_.kernel, result_.variant), nullptr,
                          GlobalValue::NotThreadLocal, shared_address_space);
-  memory->setAlignment(Align(widest_alignment));
+  memory->setAlignment(Align(widest_access));
   return shared_ = memory;
 }
 
@@ -161,7 +160,7 @@ Integer DeviceFunction::stride(unsigned array, unsigned dimension) {
   auto [known, is_new] = stride_magnitudes_.try_emplace(which, variant.narrow ? 1 : longest_count);
   for (unsigned d = dimension + 1; is_new && variant.narrow && d < nest.arrays[array].rank; ++d) {
     auto [least, greatest] = range_of(nest, plan.placements[array].held, d);
-    known->second *= greatest - least + 1 + widest_alignment;
+    known->second *= greatest - least + 1 + widest_access;
   }
   return bounded(which, known->second);
 }

@@ -7,10 +7,6 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-unsigned size_of(const Type& type) {
-  return type.getPrimitiveSizeInBits() / 8;
-}
-
 Value* element_at(IRBuilder<>& builder, Type* type, Value* base, long offset) {
   return builder.CreateGEP(type, base, ConstantInt::getSigned(builder.getInt64Ty(), offset));
 }
