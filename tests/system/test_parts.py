@@ -149,7 +149,7 @@ def test_a_cubin_is_reused_at_another_place(warm, recompile, ptxas):
 
 
 def test_a_choice_for_one_function_spares_the_others(warm, recompile):
-    assert recompile(module_of(warm), "--choices", "total: block=32") == Counter(region=1, object=1)
+    assert recompile(module_of(warm), "--choices", "@total block=32") == Counter(region=1, object=1)
 
 
 def test_hints_and_schedules_are_checked_each_time(warm, recompile):

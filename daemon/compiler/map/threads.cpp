@@ -1,5 +1,7 @@
 #include "daemon/compiler/map/threads.h"
 
+#include "daemon/compiler/map/hardware.h"
+
 #include <map>
 
 using namespace llvm;

@@ -4,6 +4,7 @@
 #include "daemon/compiler/package/imports.h"
 #include "daemon/compiler/package/units.h"
 #include "daemon/compiler/reuse/parts.h"
+#include "proto/artifact.h"
 #include "proto/request.h"
 
 namespace perch::compiler {
