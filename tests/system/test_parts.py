@@ -95,7 +95,7 @@ EDITS = {
     "order": (reordered(), Counter()),
     "constant": (replaced("0.25", "0.75"), ONE_NEST),
     "guard": (replaced("x = 0; x <", "x = 1; x <"), ONE_NEST),
-    "flag": (replaced("double sum = 0;", "_Pragma(\"clang fp reassociate(on)\") double sum = 0;"), ONE_NEST),
+    "flag": (replaced("double sum = 0;", '_Pragma("clang fp reassociate(on)") double sum = 0;'), ONE_NEST),
     "outside": (replaced('"filled"', '"full"'), Counter(object=1)),
     "first": (replaced("void brighten", NEW_FUNCTION + "void brighten"), ONE_NEST),
 }
@@ -111,7 +111,7 @@ def test_renaming_compiles_nothing_and_shows_the_new_names(warm, recompile):
     module = module_of(warm, "\n" + renamed(), "moved")
     assert recompile(module) == Counter()
     plan = warm.command("compile", "--emit", "plan", module).stdout
-    assert "other_cells" in plan and "other_grid" in plan and "(other_side)" in plan
+    assert "other_cells" in plan and "other_gain" in plan and "(other_side)" in plan
     line = SOURCE[: SOURCE.index("for (int t")].count("\n") + 2
     assert re.search(rf"moved\.c:{line}\b.*not offloaded", warm.command("explain", module).stdout)
 
@@ -120,7 +120,9 @@ def test_renaming_compiles_nothing_and_shows_the_new_names(warm, recompile):
 def test_reused_parts_run_in_their_new_places(warm, device):
     artifact(warm, module_of(warm), "--force")
     before = parts(warm)
-    module = module_of(warm, reordered().replace("gain", "boost").replace("void total", "void\ntotal"), device)
+    module = module_of(
+        warm, reordered().replace("gain", "boost").replace("void total", "void\ntotal"), device
+    )
     run = warm.run("--wait", "--force", "--device", device, module)
     assert run.stdout == native_output(module.with_suffix(".c")), run.stderr
     assert [run.runs(device, name) for name in ("fill", "total", "brighten")] == [1, 1, 1]
@@ -149,7 +151,7 @@ def test_a_cubin_is_reused_at_another_place(warm, recompile, ptxas):
 
 
 def test_a_choice_for_one_function_spares_the_others(warm, recompile):
-    assert recompile(module_of(warm), "--choices", "@total block=32") == Counter(region=1, object=1)
+    assert recompile(module_of(warm), "--choices", "@fill block=32x2") == Counter(region=1, object=1)
 
 
 def test_hints_and_schedules_are_checked_each_time(warm, recompile):
