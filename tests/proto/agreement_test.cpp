@@ -118,10 +118,11 @@ TEST(Agreement, Tuning) {
 }
 
 TEST(Agreement, Status) {
-  const DaemonStatus status{"v", 1, 2, "c", "w", "d", "p", "l", 3, 4, 5, 6, 7, 8, 9, 10};
+  const DaemonStatus status{"v", 1, 2, "c", "w", "d", "p", "l", 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
   const std::string bytes = protoc_bytes("service.proto", "DaemonStatus", R"(
     version: "v" process: 1 uptime_seconds: 2 cache_directory: "c" worker: "w" libdevice: "d" ptxas: "p"
-    linker: "l" queued: 3 compiling: 4 requests: 5 hits: 6 merged: 7 compiled: 8 rejected: 9 failed: 10)");
+    linker: "l" queued: 3 compiling: 4 requests: 5 hits: 6 merged: 7 compiled: 8 rejected: 9 failed: 10
+    parts_reused: 11 parts_compiled: 12)");
   EXPECT_EQ(encode(status), bytes);
   EXPECT_EQ(must(decode_status(bytes)), status);
 }

@@ -1,4 +1,5 @@
 #include "proto/frame.h"
+#include "proto/part.h"
 #include "proto/request.h"
 #include "support/descriptor.h"
 #include "support/hash.h"
@@ -96,6 +97,21 @@ TEST(Frame, CrossesASocketInPieces) {
   });
   EXPECT_TRUE(must(read_frame(ends.second.get())) == large);
   EXPECT_EQ(must(read_frame(ends.second.get())), "");
+}
+
+TEST(Part, OnlyWholeMessagesAreTakenFromAWorkersOutput) {
+  const std::string reply = to_frame(encode(CompileReply{.artifact = "done"}));
+  const std::string whole =
+      to_frame(encode(PartMessage{"region", "k", ""})) + to_frame(encode(PartMessage{"object", "l", "code"}));
+  std::string output;
+  std::string taken;
+  for (const char byte : whole + reply) {
+    output += byte;
+    if (const std::optional<PartMessage> message = take_part_message(output))
+      taken += message->kind + " " + message->key + " " + message->bytes + ";";
+  }
+  EXPECT_EQ(taken, "region k ;object l code;");
+  EXPECT_EQ(output, reply);
 }
 
 TEST(Frame, AShortOrAbsurdOneIsAnError) {

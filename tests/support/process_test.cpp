@@ -34,6 +34,17 @@ TEST(RunProgram, CarriesMoreThanABufferBothWays) {
   EXPECT_EQ(describe_ending(finished), "exited with status 3");
 }
 
+TEST(RunProgram, AnswersQuestionsWithMoreThanABuffer) {
+  const Responder answer = [](std::string& output) {
+    if (!output.starts_with('?'))
+      return std::string();
+    output.erase(0, 1);
+    return std::string(3 << 20, 'x');
+  };
+  const Command asks = shell("head -c 2 >/dev/null; printf '?'; head -c 3145728 | wc -c");
+  EXPECT_EQ(must(run_program(asks, "go", {.time = 60s}, answer)).output, "3145728\n");
+}
+
 TEST(RunProgram, SurvivesAProgramThatIgnoresItsInput) {
   EXPECT_TRUE(must(run_program(shell("true"), std::string(3 << 20, 'x'))).succeeded());
 }

@@ -15,6 +15,18 @@ from test_variants import SIMULATOR, field, store
 SOURCE = (Path(__file__).parent / "programs/edited.c").read_text()
 NAMES = "brighten|blend|fill|total|decay|grid|sums|gain|picture|pixels|light|cells|row|side|sum"
 NEW_FUNCTION = "void wipe(long n, int* c) {\n  for (long i = 0; i < n; i++)\n    c[i] = 7 * i;\n}\n"
+CATCHING = """#include <cstdio>
+#include <stdexcept>
+int cells[100];
+void fail() { throw std::ERROR("no"); }
+extern "C" int kernel(void (*call)()) {
+  for (int i = 0; i < 100; i++)
+    cells[i] = i;
+  try { call(); } catch (const std::ERROR&) { return cells[99]; }
+  return 0;
+}
+int main() { std::printf("%d\\n", kernel(fail)); }
+"""
 ONE_NEST = Counter(region=1, object=2)  # Its own code, and the function around it.
 
 
@@ -143,6 +155,23 @@ def test_reused_parts_run_in_their_new_places(warm, device):
 )
 def test_no_option_is_served_the_parts_of_another(warm, recompile, options):
     assert recompile(module_of(warm), "--function", "brighten", *options)["region"] == 1
+
+
+def test_only_a_regions_own_code_is_compiled_apart_from_its_function(warm):
+    code = warm.command("compile", "--emit", "host-ir", "--function", "brighten", module_of(warm)).stdout
+    body = re.search(r"^define [^\n]*@perch\.body\.brighten.*?^}", code, re.MULTILINE | re.DOTALL)[0]
+    assert set(re.findall(r"call [^@\n]*@perch\.([a-z_]+)", body)) == {"routes", "peek_word"}
+
+
+def test_a_reused_function_catches_its_own_exception(warm):
+    source = warm.folder / "catching.cpp"
+    counts = []
+    for name in ("range_error", "length_error"):
+        source.write_text(CATCHING.replace("ERROR", name))
+        run = warm.run("--wait", "--force", "--device", "cpu", emit_ir(source, source.with_suffix(".ll")))
+        assert (run.stdout, run.runs("cpu")) == (b"99\n", 1), run.stderr
+        counts.append(parts(warm))
+    assert counts[0] == counts[1]
 
 
 def test_a_cubin_is_reused_at_another_place(warm, recompile, ptxas):

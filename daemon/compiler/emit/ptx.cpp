@@ -122,8 +122,8 @@ std::string generate_ptx(Module& kernels, const Target& target, const std::strin
 }
 
 /// The cubin, or ptxas's first complaint.
-Result<std::string> run_ptxas(const std::string& ptxas, const std::string& arch, const std::string& ptx,
-                              bool& interrupted) {
+Result<std::string> run_ptxas(const std::string& ptxas, const std::string& arch, const char* level,
+                              const std::string& ptx, bool& interrupted) {
   auto folder = TemporaryFolder::create();
   if (!folder)
     throw std::runtime_error(folder.error());
@@ -132,7 +132,7 @@ Result<std::string> run_ptxas(const std::string& ptxas, const std::string& arch,
   if (auto written = write_file(input, ptx); !written)
     throw std::runtime_error(written.error());
   Result<Finished> run =
-      run_program({{ptxas, "-arch=" + arch, "-o", output, input}}, {}, {.time = ptxas_time});
+      run_program({{ptxas, "-arch=" + arch, level, "-o", output, input}}, {}, {.time = ptxas_time});
   interrupted |= !run || run->ending != Ending::exited;
   if (!run)
     return failure(run.error());
@@ -160,7 +160,7 @@ const std::string& PtxBackEnd::ptxas_target() {
       fmt::format(".version {}.{}\n.target {}\n.address_size 64\n", version / 10, version % 10, arch);
   if (!target_.tools.ptxas.empty())
     for (const std::string& candidate : {arch, std::string(oldest_recent_target)})
-      if (run_ptxas(target_.tools.ptxas, candidate, empty, interrupted_))
+      if (run_ptxas(target_.tools.ptxas, candidate, "-O1", empty, interrupted_))
         return ptxas_target_.emplace(candidate);
   return ptxas_target_.emplace();
 }
@@ -168,10 +168,13 @@ const std::string& PtxBackEnd::ptxas_target() {
 std::string PtxBackEnd::assemble(const std::string& ptx) {
   if (ptxas_target().empty())
     return {};
-  Result<std::string> cubin = run_ptxas(target_.tools.ptxas, ptxas_target(), ptx, interrupted_);
+  // For another target it only checks, which takes a fifth less time with little optimisation.
+  const bool kept = ptxas_target() == target_.options.gpu_arch;
+  Result<std::string> cubin =
+      run_ptxas(target_.tools.ptxas, ptxas_target(), kept ? "-O3" : "-O1", ptx, interrupted_);
   if (!cubin)
     throw Decline("ptxas", "ptxas rejected the kernel: " + cubin.error());
-  return ptxas_target() == target_.options.gpu_arch ? *cubin : std::string();
+  return kept ? *cubin : std::string();
 }
 
 } // namespace perch::compiler

@@ -94,7 +94,10 @@ void verify_generated(const Module& module) {
 
 std::string text(const Module& module) {
   std::string result;
-  raw_string_ostream(result) << module;
+  raw_string_ostream stream(result);
+  stream.SetBuffered(); // Without it, the printer works out its column anew for every token.
+  stream << module;
+  stream.flush();
   return result;
 }
 
