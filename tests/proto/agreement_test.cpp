@@ -33,7 +33,8 @@ TEST(Agreement, Artifact) {
                 tile_x: 128 tile_y: 16 tile_z: 6 shared_bytes: 4096 variant: 1 uses: [0, 1] completes: 1 }
       ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry gemm_0() { ret; }\n"
       cubin: "cubin" plan: "i -> y\nj -> x\n"
-      cpu { present: true exact: true threads: 6 speed_percent: 300 } preference: PREFERENCE_CPU sizes: ["n", "m"]
+      cpu { present: true exact: true threads: 6 speed_percent: 300 trial: true }
+      preference: PREFERENCE_CPU sizes: ["n", "m"]
       samples { size: 2 operations: 3 threaded: 4 forks: 5 bytes_to_device: 6 bytes_to_host: 7 bytes_held: 8
                 kernels { launches: 9 threads: 10 operations: 11 } }
       nest: "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa" site: "site"
