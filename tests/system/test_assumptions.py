@@ -21,6 +21,7 @@ EXPECTED = {
         "by_element": (1, {DATA: 1}),
         "eliminate": (1, {DATA: 1}),
         "sum_positive": (1, {DATA: 1}),
+        "validated": (1, {DATA: 1}),
         "until_zero": (1, {"unreadable memory": 1}),
     },
     "indices.c": {

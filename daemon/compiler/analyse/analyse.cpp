@@ -97,6 +97,10 @@ Dependences analyse(Nest& nest, Site& site, const CompileOptions& options) {
     for (auto part :
          {&Dependences::order, &Dependences::live_in, &Dependences::relaxed, &Dependences::commuting})
       all.*part = checked((all.*part).unite(own.*part));
+  all.without_alarm = none;
+  for (auto [array, own] : llvm::zip_equal(nest.arrays, findings.by_array))
+    if (!array.alarm)
+      all.without_alarm = checked(all.without_alarm.unite(own.order));
   return all;
 }
 

@@ -16,6 +16,7 @@ struct Dependences {
   isl::union_map relaxed;
   /// Every two instances that update the same element and that `relaxed` leaves free, in either order.
   isl::union_map commuting;
+  isl::union_map without_alarm; // `order`, for code in which each thread has an alarm of its own.
 };
 
 /// First changes the nest, so that fewer instances depend on each other: it gives private variables a copy

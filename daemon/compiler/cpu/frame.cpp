@@ -6,6 +6,7 @@
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
@@ -84,6 +85,8 @@ void Frame::load_inputs() {
 
 // LLVM's own inliner would give each copy of a statement alias scopes of its own.
 Function* Frame::finish() {
+  if (alarm_)
+    pass_alarm_on();
   for (CallInst* call : calls_)
     if (InlineFunctionInfo info; !InlineFunction(*call, info).isSuccess())
       decline_as_too_complex();
@@ -167,11 +170,33 @@ Value* Frame::argument(const Unit& unit, Operand operand, ArrayRef<Value*> axes)
 
   // Stores that are not wanted go to a local that nothing reads, and vanish.
   const Access& access = unit.accesses[operand.index];
+  if (model.nest.arrays[access.array].alarm)
+    return own_alarm(access.array);
   if (holds(unit.domain.is_subset(access.instances)))
     return address(access, axes);
   Value* wanted =
       expressions.contains(over_axes(access.instances), over_axes(unit.domain).intersect(model.nest.context));
   return builder.CreateSelect(wanted, address(access, axes), new_local(builder, access.type));
+}
+
+// It becomes a register, so that the alarm is no obstacle to vectors or to threads.
+Value* Frame::own_alarm(unsigned array) {
+  if (!alarm_) {
+    alarm_ = cast<Instruction>(new_local(builder, builder.getInt32Ty()));
+    IRBuilder<>(alarm_->getParent(), std::next(alarm_->getIterator()))
+        .CreateStore(builder.getInt32(0), alarm_);
+    alarm_address_ = *model.nest.arrays[array].address;
+  }
+  return alarm_;
+}
+
+void Frame::pass_alarm_on() {
+  auto last = find_if(*function, [](const BasicBlock& block) { return isa<ReturnInst>(block.back()); });
+  builder.SetInsertPoint(&last->back());
+  Value* raised = builder.CreateIsNotNull(builder.CreateLoad(builder.getInt32Ty(), alarm_));
+  builder.SetInsertPoint(SplitBlockAndInsertIfThen(raised, builder.GetInsertPoint(), /*Unreachable=*/false));
+  builder.CreateStore(builder.getInt32(1), from_word(builder, inputs_[alarm_address_], builder.getPtrTy()))
+      ->setAtomic(AtomicOrdering::Monotonic);
 }
 
 void Frame::call(const Unit& unit, ArrayRef<Value*> axes) {

@@ -89,10 +89,14 @@ public:
 
 private:
   void bind_axes(llvm::ArrayRef<llvm::Value*> axes);
+  llvm::Value* own_alarm(unsigned array);
+  void pass_alarm_on();
   isl::ast_expr expression_for(const isl::pw_aff& function, const isl::set& domain) const;
 
   std::vector<llvm::Value*> inputs_;
   std::vector<llvm::CallInst*> calls_;
+  llvm::Instruction* alarm_ = nullptr; // A local, which the function passes on as it returns.
+  unsigned alarm_address_ = 0;         // The input that says where to.
 };
 
 } // namespace perch::compiler::cpu

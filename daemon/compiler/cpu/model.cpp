@@ -142,12 +142,16 @@ Unit unit_of(const Nest& nest, const Statement& statement, const isl::multi_aff&
     access.instances = over_axes(access.instances);
     for (isl::pw_aff& subscript : access.subscripts)
       subscript = checked(subscript.pullback(to_source).gist(unit.domain).coalesce());
-    if (!holds(access.instances.is_empty()))
+    if (nest.arrays[access.array].alarm)
+      unit.alarms = true;
+    else if (!holds(access.instances.is_empty()))
       unit.used.push_back(index);
     unit.strides.emplace_back();
     for (unsigned d = 0; d < statement.loops.size(); ++d)
       unit.strides.back().push_back(stride_of(nest.arrays[access.array], access, d));
   }
+  std::erase_if(unit.updates,
+                [&](const Update& update) { return nest.arrays[unit.accesses[update.write].array].alarm; });
   return unit;
 }
 
@@ -193,7 +197,7 @@ Model model_of(const Nest& nest, const Dependences& dependences, const CompileOp
   auto over_axes = [&](const isl::union_map& pairs) {
     return checked(pairs.preimage_domain(to_source).preimage_range(to_source).intersect_params(nest.context));
   };
-  model.order = over_axes(dependences.order);
+  model.order = over_axes(dependences.without_alarm);
   model.relaxed = over_axes(dependences.relaxed);
   model.source_order = checked(nest.source_order.pullback(to_source));
   if (!nest.imported.is_null())

@@ -16,10 +16,11 @@ enum class Stride { none, unit, near, far };
 /// A statement, over its axes and with a function of its own.
 struct Unit : Statement {
   std::vector<isl::pw_aff> iterators;       // The nest's, from the axes.
-  std::vector<unsigned> used;               // The accesses that have instances.
+  std::vector<unsigned> used;               // The accesses that have instances, but for the alarm's.
   std::vector<std::vector<Stride>> strides; // By access and axis.
   std::vector<double> trips;                // Of each axis, at most.
   unsigned axes = 0; // Those that the planner orders. The rest are short loops, which LLVM unrolls.
+  bool alarms = false;
 };
 
 struct Model {

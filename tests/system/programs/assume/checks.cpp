@@ -4,18 +4,16 @@
 
 #include <cassert>
 #include <stdexcept>
-#include <sys/mman.h>
 #include <vector>
 
-#define CHECKED extern "C" __attribute__((noinline))
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 
-CHECKED void vector_at(std::vector<double>& y, const std::vector<double>& x, int n) {
+KERNEL void vector_at(std::vector<double>& y, const std::vector<double>& x, int n) {
   for (int i = 0; i < n; i++)
     y.at(i) += 2 * x.at(i);
 }
 
-CHECKED void rows_checked(int n, int m, unsigned columns, double* a) {
+KERNEL void rows_checked(int n, int m, unsigned columns, double* a) {
   for (int i = 0; i < n; i++)
     for (int j = 0; j < m; j++) {
       if (static_cast<unsigned>(j + 1) >= columns)
@@ -24,7 +22,7 @@ CHECKED void rows_checked(int n, int m, unsigned columns, double* a) {
     }
 }
 
-CHECKED int by_scalar(int n, double* a, double divisor) {
+KERNEL int by_scalar(int n, double* a, double divisor) {
   for (int i = 0; i < n; i++) {
     a[i] += 1;
     if (UNLIKELY(divisor == 0))
@@ -34,7 +32,7 @@ CHECKED int by_scalar(int n, double* a, double divisor) {
   return 0;
 }
 
-CHECKED int by_element(int n, int* a, const int* b) {
+KERNEL int by_element(int n, int* a, const int* b) {
   for (int i = 0; i < n; i++) {
     if (UNLIKELY(b[i] == 0))
       return i;
@@ -44,7 +42,7 @@ CHECKED int by_element(int n, int* a, const int* b) {
 }
 
 // The check depends on what the nest has written, and only a triangle is written.
-CHECKED void eliminate(int n, double* a) {
+KERNEL void eliminate(int n, double* a) {
   for (int k = 0; k < n; k++)
     for (int i = k + 1; i < n; i++)
       for (int j = k + 1; j < n; j++) {
@@ -54,7 +52,7 @@ CHECKED void eliminate(int n, double* a) {
       }
 }
 
-CHECKED long sum_positive(int n, const int* a) {
+KERNEL long sum_positive(int n, const int* a) {
   long sum = 0;
   for (int i = 0; i < n; i++) {
     if (a[i] < 0)
@@ -64,8 +62,19 @@ CHECKED long sum_positive(int n, const int* a) {
   return sum;
 }
 
+// The check is a statement of its own, which writes nothing.
+KERNEL void validated(int n, const int* weights, double* c, const double* a) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) {
+        if (weights[k * n + j] < 0)
+          throw std::domain_error(std::to_string(k));
+        c[i * n + j] += a[i * n + k] * a[k * n + j];
+      }
+}
+
 // The zero is all that keeps this from running off its page.
-CHECKED int until_zero(int n, const int* from, int* to) {
+KERNEL int until_zero(int n, const int* from, int* to) {
   for (int i = 0; i < n; i++) {
     if (UNLIKELY(from[i] == 0))
       return i;
@@ -74,7 +83,7 @@ CHECKED int until_zero(int n, const int* from, int* to) {
   return -1;
 }
 
-CHECKED void asserted(int n, int size, const double* a, double* b) {
+KERNEL void asserted(int n, int size, const double* a, double* b) {
   for (int i = 1; i < n; i++) {
     assert(i - 1 >= 0 && i < size);
     b[i] = a[i] - a[i - 1];
@@ -130,6 +139,9 @@ int main() {
     show(c);
     c[700] = fails ? -1 : 1;
     attempt([&] { printf("%ld\n", sum_positive(n * n, c.data())); });
+    auto product = counting<double>(n * n);
+    attempt([&] { validated(n, c.data(), product.data(), a.data()); });
+    show(product);
 
     auto* page =
         static_cast<int*>(mmap(nullptr, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
