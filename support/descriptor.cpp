@@ -5,9 +5,18 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <system_error>
+#include <cstring>
 
 namespace perch {
+namespace {
+
+/// Unlike strerror, this reads neither the locale nor the environment.
+std::string describe(int code) {
+  const char* const text = strerrordesc_np(code);
+  return text ? text : "error " + std::to_string(code);
+}
+
+} // namespace
 
 void Descriptor::reset(int number) {
   if (number_ >= 0) {
@@ -40,14 +49,14 @@ Result<> write_all(int descriptor, std::string_view bytes) {
     if (count >= 0)
       bytes.remove_prefix(count);
     else if (errno != EINTR)
-      return failure(std::generic_category().message(errno));
+      return failure(describe(errno));
   }
   return {};
 }
 
 tl::unexpected<std::string> system_failure(std::string_view what) {
   const int code = errno;
-  return failure(std::string(what) + ": " + std::generic_category().message(code));
+  return failure(std::string(what) + ": " + describe(code));
 }
 
 } // namespace perch

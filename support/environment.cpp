@@ -2,17 +2,34 @@
 
 #include "support/files.h"
 #include "support/host_cpu.h"
+#include "support/variable_source.h"
 
 #include <strings.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 
 namespace perch {
 
-std::string variable(const char* name, std::string_view fallback) {
+namespace {
+
+std::string from_environment(const char* name) {
   const char* value = secure_getenv(name);
-  return std::string(value && *value ? value : fallback);
+  return value ? value : "";
+}
+
+constinit std::atomic<std::string (*)(const char*)> variable_source = from_environment;
+
+} // namespace
+
+void take_variables_from(std::string (*source)(const char* name)) {
+  variable_source = source;
+}
+
+std::string variable(const char* name, std::string_view fallback) {
+  std::string value = variable_source.load()(name);
+  return value.empty() ? std::string(fallback) : value;
 }
 
 Result<bool> parse_switch(const std::string& value) {

@@ -28,6 +28,13 @@ void write_last_report(const Client& client) noexcept {
   });
 }
 
+void retire_module(Module& module, Parting parting) {
+  stop_calling_host(module);
+  if (module.published && module.resolution.instance && !module.retired.exchange(true))
+    retire(module.resolution.instance, parting);
+  reclaim_retired();
+}
+
 void at_exit() {
   shielded([] {
     auto lock = lock_state();
@@ -67,7 +74,7 @@ void close_client(Client* client) {
     const std::shared_ptr<Module> module = client->modules[i];
     client->closing = true;
     lock.unlock();
-    stop_calling_host(*module);
+    retire_module(*module, Parting::may_call);
   }
   write_last_report(*client);
   shielded([&] { trim_device(*client); });
@@ -93,12 +100,24 @@ std::shared_ptr<Module> add_module(Client& client, const perch_module_options& o
   return module;
 }
 
-void release_module(Module& module) {
+void release_module(Module& module, Parting parting) {
   const std::shared_ptr<Module> last = module.shared_from_this(); // Outlives the lock, as above.
-  stop_calling_host(module);
+  retire_module(module, parting);
+  const bool reported = !module.settings->report_file.empty();
+  const Instance* const instance = module.published ? module.resolution.instance.get() : nullptr;
+  if (reported && (!instance || (instance->handed_out && parting == Parting::may_call)))
+    return; // Its calls go on being counted.
+  std::shared_ptr<Module> stand_in = reported ? stand_in_for(module) : nullptr;
   const auto lock = lock_state();
-  if (module.settings->report_file.empty() && !module.client->closing)
-    std::erase(module.client->modules, last);
+  if (module.client->closing)
+    return;
+  // From the back, where a short-lived module is.
+  std::vector<std::shared_ptr<Module>>& modules = module.client->modules;
+  const auto found = std::find(modules.rbegin(), modules.rend(), last);
+  if (found != modules.rend() && stand_in)
+    *found = std::move(stand_in);
+  else if (found != modules.rend())
+    modules.erase(std::next(found).base());
 }
 
 bool has_pending_module(const Client& client) {
@@ -108,6 +127,7 @@ bool has_pending_module(const Client& client) {
 }
 
 void trim_device(const Client& client) {
+  reclaim_retired();
   cuda::trim(cuda::find_device(client.settings->policy.cuda_library));
 }
 

@@ -1,5 +1,9 @@
 #include "client/api/json.h"
 
+#include "support/text.h"
+
+#include <span>
+
 #include <bit>
 
 namespace perch {
@@ -58,6 +62,15 @@ void JsonWriter::milliseconds(std::string_view key, std::chrono::microseconds ti
   // In integers, so that the host's locale has no say in the decimal point.
   const auto count = static_cast<std::uint64_t>(time.count());
   literal(key, std::to_string(count / 1000) + "." + std::to_string(1000 + count % 1000).substr(1));
+}
+
+void JsonWriter::document(std::string_view key, std::string_view json) {
+  const std::vector<std::string_view> lines = split_lines(json);
+  literal(key, lines.front());
+  for (const std::string_view line : std::span(lines).subspan(1)) {
+    new_line();
+    output_ += line;
+  }
 }
 
 void JsonWriter::literal(std::string_view key, std::string_view value) {

@@ -20,6 +20,9 @@ public:
   void milliseconds(std::string_view key, std::chrono::microseconds time);
   void fine_milliseconds(std::string_view key, std::chrono::nanoseconds time);
 
+  /// What another writer has finished.
+  void document(std::string_view key, std::string_view json);
+
   void numbers(std::string_view key, const auto& values) {
     std::string list;
     for (const auto value : values)

@@ -1,6 +1,8 @@
 #include "client/api/module.h"
 
 #include "client/api/error.h"
+#include "client/fetch/cache_visit.h"
+#include "client/fetch/desk.h"
 #include "client/guest/shield.h"
 
 namespace perch {
@@ -27,6 +29,7 @@ bool call_host(Module& module, const auto& call) {
     return false;
   const Activity::Ticket ticket = module.host_calls.enter();
   lock.unlock();
+  const Absence absence;
   module.host_caller = pthread_self();
   const bool returned = shielded([&] { return call(), true; }, [] { return false; });
   module.host_caller = pthread_t{};
@@ -39,6 +42,7 @@ Resolution bind(Module& module, Fetched fetched, Clock::time_point start) {
                         .error = std::move(fetched.error),
                         .compiled = fetched.status == CompileStatus::compiled,
                         .source = fetched.source,
+                        .key = fetched.key,
                         .fetch_time = since(start),
                         .compile_time = std::chrono::microseconds(fetched.compile_microseconds)};
   if (!fetched.artifact || !is_wanted(module))
@@ -79,8 +83,8 @@ void log_resolution(const Module& module) {
 
 /// `obtain` gives a Fetched. A module that is released first stays pending, so that its report says what it
 /// was.
-void settle(Module& module, const auto& obtain, bool announce_failure) {
-  const Clock::time_point start = Clock::now();
+void settle(Module& module, const auto& obtain, bool announce_failure,
+            Clock::time_point start = Clock::now()) {
   Resolution resolution = shielded(
       [&] {
         return bind(module, module.settings->disabled ? Fetched{.error = "Perch is disabled"} : obtain(),
@@ -104,20 +108,18 @@ bool fetch_in_background(const std::shared_ptr<Module>& module, CompileRequest r
     settle(*module, [] { return Fetched(); }, false);
     return true;
   }
-  const auto undelivered =
-      std::make_shared<Activity::Ticket>(module->settings->disabled ? nullptr : postpone_exit());
-  return start_thread("perch-fetch", [module, undelivered, request = std::move(request)] {
-    const Settings& settings = *module->settings;
-    const auto on_miss = [&] {
-      if (module->on_miss)
-        call_host(*module, [&] { module->on_miss(module->context); });
-    };
-    const auto obtain = [&] {
-      return fetch(settings.daemon, request, settings.policy.log, module->cancellation,
-                   std::move(*undelivered), on_miss);
-    };
-    settle(*module, obtain, true);
-  });
+  const Settings& settings = *module->settings;
+  if (!settings.disabled)
+    prepare_cache_visits();
+  const auto on_miss = [&waiting = *module] {
+    if (waiting.on_miss)
+      call_host(waiting, [&] { waiting.on_miss(waiting.context); });
+  };
+  const auto deliver = [module, start = Clock::now()](Fetched fetched) {
+    settle(*module, [&] { return std::move(fetched); }, true, start);
+  };
+  return hand_in({settings.daemon, settings.policy.log, module->released, std::move(request),
+                  settings.disabled, on_miss, deliver, settings.disabled ? nullptr : postpone_exit()});
 }
 
 void load_from_bytes(Module& module, std::string_view bytes) {
@@ -185,7 +187,7 @@ void stop_calling_host(Module& module) {
   }
   if (is_orphan(module))
     return;
-  module.cancellation.cancel();
+  note_release();
   if (!is_calling_host(module))
     module.host_calls.wait_until_idle();
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "client/api/settings.h"
-#include "client/fetch/fetch.h"
 #include "client/fetch/instance.h"
 #include "client/guest/process.h"
 #include "perch/perch.h"
@@ -16,6 +15,7 @@ struct Resolution {
   InstancePointer instance; // Set if all went well.
   bool compiled = false;    // Rather than found.
   const char* source = "";
+  std::string key;
   std::chrono::microseconds fetch_time{};
   std::chrono::microseconds compile_time{};
   std::chrono::microseconds load_time{};
@@ -38,10 +38,13 @@ struct perch_module : std::enable_shared_from_this<perch_module> {
   std::atomic<bool> published = false;
   perch::Word settled = 0; // The callback has returned, too.
 
+  std::atomic<bool> retired = false;
   bool released = false; // Under lock_state, as is the start of each call to the host.
   perch::Activity host_calls;
   std::atomic<pthread_t> host_caller{}; // The thread that is in one.
-  perch::Cancellation cancellation;
+
+  /// In the stand-in that the report file keeps of a module that is gone: the JSON of each region.
+  std::vector<std::string> past_regions;
 };
 
 namespace perch {

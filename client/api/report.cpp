@@ -19,7 +19,7 @@ struct Snapshot {
   State state() const {
     if (!resolution)
       return State::pending;
-    if (!resolution->instance)
+    if (resolution->status != PERCH_OK)
       return State::unavailable;
     return resolution->compiled ? State::compiled : State::cached;
   }
@@ -32,10 +32,10 @@ void describe_module(JsonWriter& json, const Snapshot& snapshot) {
     json.text("module", module.name);
   if (!resolution)
     return;
-  if (resolution->instance) {
+  if (resolution->status == PERCH_OK) {
     json.text("source", resolution->source);
-    if (const std::string& key = resolution->instance->origin.key; !key.empty())
-      json.text("key", key);
+    if (!resolution->key.empty())
+      json.text("key", resolution->key);
   } else {
     const char* const reason = resolution->status == PERCH_REJECTED ? "rejected" : "failed";
     json.text("reason", module.settings->disabled ? "disabled" : reason);
@@ -110,6 +110,19 @@ void describe_region(JsonWriter& json, const Module& module, const abi::Region& 
     describe_verification(json, history);
 }
 
+/// Each one's JSON.
+std::vector<std::string> describe_regions(const Snapshot& snapshot) {
+  std::vector<std::string> regions = snapshot.module.past_regions;
+  if (snapshot.resolution && snapshot.resolution->instance)
+    for (const abi::Region* region : regions_to_report(*snapshot.resolution->instance))
+      if (!region->info.kernels.empty() || region->policy.device != DeviceChoice::cuda) {
+        JsonWriter json;
+        json.object({}, [&] { describe_region(json, snapshot.module, *region); });
+        regions.push_back(std::move(json).finish());
+      }
+  return regions;
+}
+
 void describe_summary(JsonWriter& json, const std::vector<Snapshot>& snapshots) {
   if (snapshots.empty()) {
     json.text("artifact", "unavailable");
@@ -127,6 +140,18 @@ void describe_summary(JsonWriter& json, const std::vector<Snapshot>& snapshots) 
 
 } // namespace
 
+std::shared_ptr<Module> stand_in_for(const Module& module) {
+  auto stand_in = std::make_shared<Module>();
+  stand_in->settings = module.settings;
+  stand_in->name = module.name;
+  stand_in->resolution = module.resolution;
+  stand_in->resolution.instance.reset();
+  stand_in->past_regions = describe_regions({module, &module.resolution});
+  stand_in->published = true;
+  stand_in->released = true;
+  return stand_in;
+}
+
 std::string report_on(std::span<const std::shared_ptr<Module>> modules) {
   std::vector<Snapshot> snapshots;
   for (const std::shared_ptr<Module>& module : modules)
@@ -136,10 +161,8 @@ std::string report_on(std::span<const std::shared_ptr<Module>> modules) {
     describe_summary(json, snapshots);
     json.array("regions", [&] {
       for (const Snapshot& snapshot : snapshots)
-        if (snapshot.resolution && snapshot.resolution->instance)
-          for (const abi::Region* region : regions_to_report(*snapshot.resolution->instance))
-            if (!region->info.kernels.empty() || region->policy.device != DeviceChoice::cuda)
-              json.object({}, [&] { describe_region(json, snapshot.module, *region); });
+        for (const std::string& region : describe_regions(snapshot))
+          json.document({}, region);
     });
   });
   return std::move(json).finish();

@@ -1,5 +1,6 @@
 #include "client/api/settings.h"
 
+#include "client/guest/variables.h"
 #include "proto/choice_flags.h"
 #include "support/environment.h"
 #include "support/files.h"
@@ -149,6 +150,7 @@ Result<> check_option(std::string_view name, const std::string& value) {
 }
 
 Result<Settings> read_settings(const Options& options) {
+  copy_variables();
   Settings settings{daemon_address_from_environment(), compile_options_from_environment()};
   for (const Option& option : known_options) {
     const auto chosen = options.find(option.name);

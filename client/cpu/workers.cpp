@@ -17,12 +17,19 @@ namespace {
 
 enum : std::uint32_t { idle, loading, ready, failed };
 
+/// Starting this many threads costs about as much as loading the library.
+constexpr std::uint32_t most_pioneers = 16;
+
+/// The caller may hold the dynamic loader's lock, as in a constructor.
+constexpr std::chrono::milliseconds loading_patience{250};
+
 /// A forked child makes its own, since it has none of the parent's helpers.
 struct Workforce {
   Crew crew;
   const Workforce* parents = nullptr; // So that a leak checker can see that it is still owned.
   std::uint32_t depth = fork_depth();
   std::atomic<std::uint32_t> most = 1; // Threads, a caller included.
+  std::atomic<std::uint32_t> pioneers = 0;
   Word state = idle;
   const ThreadLibrary* library = nullptr; // Once ready.
   std::string failure;                    // Once failed.
@@ -107,23 +114,23 @@ bool claim_loading(Workforce& all) {
   return all.state.compare_exchange_strong(expected, loading);
 }
 
-/// Loading takes a millisecond or two of a processor that the first call can use. So that call's helpers are
-/// plain threads, and the first of them to run out of work loads the library.
+/// Loading takes a millisecond or two, which a program with few calls never wins back. So the first helpers
+/// are plain threads.
 bool summon_pioneer(Crew& crew, std::uint32_t seat) {
-  return start_thread("perch-cpu", [&crew, seat] {
-    crew.serve(seat);
-    if (Workforce& all = *current; claim_loading(all))
-      finish_loading(all);
-  });
+  ++current.load()->pioneers;
+  return summon_plain_thread(crew, seat);
 }
 
-void load_now(Workforce& all) {
-  if (claim_loading(all)) {
+/// oneTBB reads the environment as it starts, so the caller must not go on to a setenv meanwhile.
+void load_now(Workforce& all, bool however_long) {
+  const bool claimed = claim_loading(all);
+  if (claimed) {
     const auto start = [&] { return start_thread("perch-cpu", [&all] { finish_loading(all); }); };
     if (!shielded(start, [] { return false; }))
       store_and_wake(all.state, idle); // The next call tries again.
   }
-  wait_while(all.state, loading);
+  if (claimed || however_long)
+    wait_while(all.state, loading, however_long ? Clock::time_point::max() : Clock::now() + loading_patience);
 }
 
 } // namespace
@@ -151,8 +158,8 @@ Crew* find_crew(bool wait) {
   Workforce& all = workforce();
   if (all.state == idle)
     watch_main_thread();
-  if (wait)
-    load_now(all);
+  if (wait || (all.state == idle && all.pioneers >= most_pioneers))
+    load_now(all, wait);
   return all.state == failed ? nullptr : &all.crew;
 }
 

@@ -18,8 +18,8 @@ void survey_processors();
 /// none.
 std::uint32_t threads_allowed(const Habits& habits, std::initializer_list<std::uint32_t> limits);
 
-/// Null if threads are known not to be had. The thread library is loaded on another thread, after the first
-/// call; only with `wait` is it loaded before.
+/// Null if threads are known not to be had. The thread library is loaded once plain threads have been started
+/// many times, or with `wait` at once.
 Crew* find_crew(bool wait);
 
 /// Why there are no threads. Empty unless that is known.

@@ -1,28 +1,15 @@
-// Finds an artifact: in this process's memo, then in the cache, then by asking the daemon through a courier.
+// Where an artifact comes from: this process's memo, then the cache, then the daemon's reply.
 #pragma once
 
+#include "cache/key.h"
 #include "client/courier/courier.h"
 #include "client/guest/log.h"
-#include "client/guest/sync.h"
 #include "proto/artifact.h"
 
-#include <functional>
+#include <memory>
+#include <optional>
 
 namespace perch {
-
-/// Lets another thread end a fetch's wait for the daemon. The request still goes out, so the cache is filled.
-class Cancellation {
-public:
-  /// Not in a forked child, which shares the socket with its parent.
-  void cancel();
-
-  /// Reads a frame, unless cancelled before or meanwhile.
-  Result<std::string> await_reply(int socket);
-
-private:
-  bool cancelled_ = false; // Both are under lock_state.
-  int socket_ = -1;
-};
 
 struct Fetched {
   CompileStatus status = CompileStatus::unavailable;
@@ -33,9 +20,11 @@ struct Fetched {
   std::string key;                          // Empty for bytes.
 };
 
-/// Blocks until there is an answer. Drops `undelivered` once the process may exit without losing the request.
-/// Calls `on_miss` before it asks the daemon.
-Fetched fetch(const DaemonAddress& daemon, const CompileRequest& request, const Log& log,
-              Cancellation& cancellation, Activity::Ticket undelivered, const std::function<void()>& on_miss);
+std::optional<Fetched> fetch_from_memo(const DaemonAddress& daemon, const Key& key);
+
+/// Whatever is wrong with the cache is a miss: the daemon replaces a damaged entry.
+std::optional<Fetched> fetch_from_cache(const DaemonAddress& daemon, const Key& key, const Log& log);
+
+Fetched fetch_from_reply(const DaemonAddress& daemon, const Key& key, const Result<CompileReply>& reply);
 
 } // namespace perch

@@ -42,21 +42,17 @@ Result<abi::Header*> find_header(const Library& library) {
   return header;
 }
 
-} // namespace
-
-void Retire::operator()(Instance* instance) const noexcept {
-  if (!instance->handed_out) {
-    delete instance;
-    return;
-  }
-  static constinit Instance* retired = nullptr; // So that a leak checker can see that they are still owned.
-  const auto lock = lock_state();
-  instance->next_retired = std::exchange(retired, instance);
+void destroy(Instance* instance) noexcept {
+  for (abi::Region& region : instance->regions)
+    cuda::unload(region.program);
+  delete instance;
 }
+
+} // namespace
 
 Result<InstancePointer> instantiate(std::shared_ptr<const Artifact> shared, const Policy& policy,
                                     const Resolve& resolve) {
-  InstancePointer instance(new Instance{std::move(shared), policy});
+  InstancePointer instance(new Instance{std::move(shared), policy}, destroy);
   const Artifact& artifact = *instance->artifact;
   if (artifact.native.empty() && artifact.functions.empty())
     return instance;
@@ -81,6 +77,8 @@ Result<InstancePointer> instantiate(std::shared_ptr<const Artifact> shared, cons
   header.runtime = &runtime_table;
   for (std::size_t i = 0; i < artifact.regions.size(); ++i)
     header.regions[i] = &instance->regions.emplace_back(artifact, artifact.regions[i], instance->policy);
+  for (abi::Region& region : instance->regions)
+    region.program.owner = instance;
   std::ranges::copy(*imports, header.imports);
   instance->functions = header.functions;
   instance->imports = header.imports;

@@ -28,16 +28,14 @@ struct Instance {
   std::deque<Family> families;
   Origin origin;
 
-  /// Set before any of `functions` is given to the host. Nothing tells when the last call to one has
-  /// returned, so such an instance is never destroyed.
-  std::atomic<bool> handed_out = false;
-  Instance* next_retired = nullptr;
+  std::vector<std::shared_ptr<Instance>> renewals; // Under lock_state. Its families have variants in them.
+
+  std::atomic<bool> handed_out = false; // Set before any of `functions` is given to the host.
+  std::shared_ptr<Instance> next_retired;
 };
 
-struct Retire {
-  void operator()(Instance* instance) const noexcept;
-};
-using InstancePointer = std::unique_ptr<Instance, Retire>;
+/// Shared by its module and by the threads that work for it. Calls hold no share: see retirement.h.
+using InstancePointer = std::shared_ptr<Instance>;
 
 /// The address of one of the host's symbols, or null. A failure ends the binding.
 using Resolve = std::function<Result<void*>(const std::string& name)>;

@@ -37,7 +37,8 @@ Result<> write_quietly(int descriptor, std::string_view bytes) {
 
 void Unload::operator()(void* handle) const noexcept {
   const Activity::Ticket ticket = postpone_fork();
-  dlclose(handle);
+  if (!fork_was_untidy())
+    dlclose(handle);
 }
 
 Result<Library> load_library(std::string_view image) {

@@ -10,7 +10,7 @@ namespace perch {
 /// Null for a miss.
 std::shared_ptr<const Artifact> recall(const std::string& name);
 
-/// Forgets the least recently used beyond a limit on their total `bytes`.
-void remember(const std::string& name, std::shared_ptr<const Artifact> artifact, std::size_t bytes);
+/// Beyond a small limit on their total `bytes`, an artifact is remembered only while an instance uses it.
+void remember(const std::string& name, const std::shared_ptr<const Artifact>& artifact, std::size_t bytes);
 
 } // namespace perch

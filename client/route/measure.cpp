@@ -41,11 +41,11 @@ std::uint64_t rate_of(double amount, double seconds) {
   return static_cast<std::uint64_t>(std::clamp(amount / std::max(seconds, 1e-9), 1.0, 1e18));
 }
 
-// A region that has run is never destroyed, so the threads may hold on to it.
 void measure_after(const abi::Region& region, Route route, double seconds) {
   Machine& machine = region.machine;
   if (route == Route::gpu && region.program.device.name != machine.known().gpu_name)
-    once_in_background(machine.gpu_claimed, [&region] { update_gpu(region); });
+    once_in_background(machine.gpu_claimed,
+                       [&region, owner = region.program.owner.lock()] { update_gpu(region); });
   if (seconds >= worthwhile_seconds && !machine.known().cpu_measured)
     once_in_background(machine.cpu_claimed, [&machine] { machine.update(measure_cpu()); });
 }

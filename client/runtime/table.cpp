@@ -18,6 +18,8 @@ std::uint64_t too_small(Region* region) noexcept {
 }
 
 std::uint64_t enter(Region* region) noexcept {
+  if (region->family)
+    forget_last_pick();
   if (keeping()) {
     forget_verdict();
     // Only a call's arrays tell what the original needs brought back.

@@ -161,6 +161,10 @@ void* pick(abi::Region* region, const std::int64_t* extents, std::uint64_t loops
   return nullptr;
 }
 
+void forget_last_pick() noexcept {
+  visit.region = nullptr;
+}
+
 void note_run(abi::Region& region, TunedRoute route, double seconds) noexcept {
   if (std::exchange(visit.region, nullptr) != &region)
     return;

@@ -54,6 +54,9 @@ void adopt(Family& family, abi::Region& region, void* entry);
 void* pick(abi::Region* region, const std::int64_t* extents, std::uint64_t loops,
            const std::int64_t* parameters, std::uint64_t parameter_count) noexcept;
 
+/// As a call enters a default region. What `pick` noted of an earlier one may be of a family that is gone.
+void forget_last_pick() noexcept;
+
 /// For the call that this thread is in, once it has run on that route. `seconds` leaves out start-up.
 void note_run(abi::Region& region, TunedRoute route, double seconds) noexcept;
 

@@ -1,6 +1,7 @@
 #include "client/tuning/renewal.h"
 
 #include "cache/tunings.h"
+#include "client/fetch/cache_visit.h"
 #include "client/fetch/instance.h"
 #include "client/guest/process.h"
 #include "client/guest/shield.h"
@@ -24,9 +25,9 @@ Tuning row_for(const Family& family, SizeClass size_class, const Parameters& par
 
 /// Saves starting a daemon, in every later process, only to be refused.
 bool is_hopeless(const DaemonAddress& daemon, const Tuning& wanted) {
-  if (fork_was_untidy())
+  const Result<CacheVisit> visit = visit_cache(daemon.cache_directory);
+  if (!visit)
     return false;
-  const Activity::Ticket ticket = postpone_fork();
   std::int64_t tried = 0;
   std::int64_t live = 0;
   for (const Tuning& row :
@@ -52,7 +53,7 @@ Result<TuningReply> store(const Origin& origin, const Tuning& row, Activity::Tic
 
 /// The host is not asked for anything: the new code gets the addresses that the old was given.
 Result<> swap_in(Family& family, Artifact artifact, std::size_t index) {
-  const Instance& old = family.instance;
+  Instance& old = family.instance;
   const auto resolve = [&](const std::string& name) -> Result<void*> {
     const std::vector<Import>& known = old.artifact->imports;
     const auto found = std::ranges::find(known, name, &Import::name);
@@ -60,7 +61,9 @@ Result<> swap_in(Family& family, Artifact artifact, std::size_t index) {
   };
   return instantiate(std::make_shared<const Artifact>(std::move(artifact)), old.policy, resolve)
       .map([&](const InstancePointer& renewed) {
-        renewed->handed_out = true;
+        auto lock = lock_state();
+        old.renewals.push_back(renewed);
+        lock.unlock();
         adopt(family, renewed->regions[index], renewed->variants[index]);
       });
 }
@@ -101,7 +104,8 @@ void log(const Family& family, const Tuning& row, const std::string& what) {
 
 void ask_for_specialisation(Family& family, SizeClass size_class, const Parameters& parameters) {
   const auto undelivered = std::make_shared<Activity::Ticket>(postpone_exit());
-  start_thread("perch-special", [&family, size_class, parameters, undelivered] {
+  const std::shared_ptr<void> owner = family.region.program.owner.lock();
+  start_thread("perch-special", [&family, size_class, parameters, undelivered, owner] {
     shielded([&] {
       const Tuning row = row_for(family, size_class, parameters, Standing::on_trial);
       const Result<> obtained = obtain(family, row, std::move(*undelivered));
@@ -117,14 +121,14 @@ void report_trial(Family& family, const Variant& variant) {
   log(family, row, std::string("the specialisation ") + name_of(row.standing));
   if (family.instance.origin.key.empty())
     return;
-  start_thread(
-      "perch-special", [&family, row, undelivered = std::make_shared<Activity::Ticket>(postpone_exit())] {
-        shielded([&] {
-          if (const Result<TuningReply> reply = store(family.instance.origin, row, std::move(*undelivered));
-              !reply)
-            log(family, row, "the result was not stored: " + reply.error());
-        });
-      });
+  const auto undelivered = std::make_shared<Activity::Ticket>(postpone_exit());
+  start_thread("perch-special", [&family, row, undelivered, owner = family.region.program.owner.lock()] {
+    shielded([&] {
+      if (const Result<TuningReply> reply = store(family.instance.origin, row, std::move(*undelivered));
+          !reply)
+        log(family, row, "the result was not stored: " + reply.error());
+    });
+  });
 }
 
 } // namespace perch
