@@ -169,7 +169,8 @@ def test_constant_sizes_give_the_same_results(perch, program, name):
     case = program(f"cases/{name}.c")
     perch.run(*ON_CPU, case.module)
     deadline = time.monotonic() + TIMEOUT
-    while not query(perch, "SELECT * FROM artifacts WHERE generation > 1"):
+    # Sizes at which the nest does nothing make a generation too, but no variant.
+    while not query(perch, "SELECT * FROM regions WHERE plan LIKE 'a variant%'"):
         assert time.monotonic() < deadline
         perch.run(*ON_CPU, case.module, env={"PERCH_SPECIALISE": "eager"})
         time.sleep(0.3)
