@@ -28,6 +28,13 @@ def shared_perch(build):
 
 
 @pytest.fixture(scope="session")
+def cases_perch(build):
+    """The cases are compiled once for the tests of both routes."""
+    with private_perch(build) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
 def ptxas(build):
     return find_cuda_file(build, "bin/ptxas") or pytest.skip("no ptxas was found")
 

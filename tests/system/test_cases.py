@@ -73,26 +73,26 @@ def check_route(case, run, request):
 
 
 @every_case
-def test_front_end_ir(shared_perch, case, tmp_path, request):
-    check_route(case, run_case(shared_perch, case, "raw", tmp_path), request)
+def test_front_end_ir(cases_perch, case, tmp_path, request):
+    check_route(case, run_case(cases_perch, case, "raw", tmp_path), request)
 
 
 @every_case
-def test_debug_ir(shared_perch, case, tmp_path, request):
-    check_route(case, run_case(shared_perch, case, "O0", tmp_path), request)
+def test_debug_ir(cases_perch, case, tmp_path, request):
+    check_route(case, run_case(cases_perch, case, "O0", tmp_path), request)
 
 
 @every_case
-def test_optimised_ir(shared_perch, case, tmp_path):
-    run_case(shared_perch, case, "O3", tmp_path)
+def test_optimised_ir(cases_perch, case, tmp_path):
+    run_case(cases_perch, case, "O3", tmp_path)
 
 
 @every_case
-def test_front_end_ptx_assembles(shared_perch, case, tmp_path, ptxas, request):
+def test_front_end_ptx_assembles(cases_perch, case, tmp_path, ptxas, request):
     """This follows test_front_end_ir in one process, so the artifacts are in the cache."""
     if "needs libdevice" in expectations(case):
         request.getfixturevalue("libdevice")
-    done = shared_perch.command("compile", "--emit", "ptx", "--force", emit_ir(case, tmp_path / "case.bc"))
+    done = cases_perch.command("compile", "--emit", "ptx", "--force", emit_ir(case, tmp_path / "case.bc"))
     modules = re.split(r"^(?=\.version )", done.stdout, flags=re.MULTILINE)[1:]
     assert modules or "offload" not in expectations(case), done.stderr
     for ptx in modules:

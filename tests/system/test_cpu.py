@@ -47,10 +47,10 @@ def compiled(perch, kind, module, *options):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
-def test_case(shared_perch, case, tmp_path):
+def test_case(cases_perch, case, tmp_path):
     """The cases take turns at the levels."""
     level = LEVELS[CASES.index(case) % len(LEVELS)]
-    run = on_cpu(shared_perch, case, emit_ir(case, tmp_path / "case.bc"), level=level)
+    run = on_cpu(cases_perch, case, emit_ir(case, tmp_path / "case.bc"), level=level)
     assert run.runs("cpu") > 0 or "offload" not in expectations(case), run.report
 
 
