@@ -133,8 +133,8 @@ def _entry(loop: Loop, paths: Mapping[str, str]) -> str:
         lines = [f"left as it is: {cpu}"]
     else:
         lines = [gpu, cpu if loop["cpu"]["taken"] else f"left as it is on the CPU: {cpu}"]
-    if "reassoc" in loop["hint"]:
-        lines.append("fastmath=True lets a sum run in any order")
+    if not loop["offloaded"] and "as in a sum" in loop["message"]:
+        lines.append("fastmath=True lets a floating-point sum run in any order")
     return "\n      ".join([heading, *lines])
 
 

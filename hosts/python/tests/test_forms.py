@@ -42,7 +42,7 @@ def overlapping():
 BROKEN = {
     "negative index": ("window", lambda: (values(50, 50), np.zeros((50, 50)), 0, 47), None),
     "negative bounds": ("window", lambda: (values(50, 50), np.zeros((50, 50)), -20, 5), None),
-    "empty range": ("window", lambda: (values(50, 50), np.zeros((50, 50)), 9, -(2**63)), None),
+    "empty range": ("window", lambda: (values(50, 50), np.zeros((50, 50)), 9, -3), None),
     "overlap": ("c_order", overlapping, None),
     "reversed view": (
         "views",
