@@ -111,6 +111,7 @@ add_library(perch_compiler STATIC
   normalise/inline.cpp
   normalise/marked_callees.cpp
   normalise/normalise.cpp
+  normalise/ranges.cpp
   normalise/rewrites.cpp
   normalise/selects.cpp
   normalise/unroll.cpp

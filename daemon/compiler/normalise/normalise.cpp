@@ -7,6 +7,7 @@
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/normalise/aggregates.h"
 #include "daemon/compiler/normalise/inline.h"
+#include "daemon/compiler/normalise/ranges.h"
 #include "daemon/compiler/normalise/rewrites.h"
 #include "daemon/compiler/normalise/selects.h"
 #include "daemon/compiler/normalise/unroll.h"
@@ -48,6 +49,9 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
     function.removeFnAttr(Attribute::OptimizeNone);
     function.removeFnAttr(Attribute::NoInline);
   });
+  LoopTags tags;
+  for (Function* function : functions)
+    save_tags(*function, tags);
   run_passes(functions, "sroa,early-cse,simplifycfg");
   inline_into_loops(functions);
   each(drop_hints);
@@ -71,7 +75,12 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
       gather_checks(function);
   });
   each(name_extremes);
-  run_passes(functions, "adce,simplifycfg,early-cse,loop(loop-rotate),instsimplify,simplifycfg,early-cse");
+  run_passes(functions, "adce,simplifycfg,early-cse");
+  for (Function* function : functions)
+    restore_tags(*function, tags);
+  run_passes(functions, "loop(loop-rotate)");
+  each(decide_selects);
+  run_passes(functions, "instsimplify,simplifycfg,early-cse");
   each(unroll_short_calculations);
   each(reload_carried_values);
   run_passes(functions, "loop(indvars),early-cse");
