@@ -21,6 +21,13 @@ isl::set over_axes(const isl::set& set) {
   return checked(bind_leading(set, count(set.tuple_dim()), "i").params());
 }
 
+/// Given a plain variable for a stride, LLVM vectorises the loop only for when it is one byte.
+Value* disguised(IRBuilderBase& builder, Value* stride) {
+  if (isa<Constant>(stride))
+    return stride;
+  return builder.CreateBinaryIntrinsic(Intrinsic::smax, stride, builder.getInt64(-INT64_MAX));
+}
+
 void separate_arrays(Function& function, const std::set<unsigned>& reused) {
   MDBuilder metadata(function.getContext());
   MDNode* domain = metadata.createAnonymousAliasScopeDomain();
@@ -145,8 +152,8 @@ Value* Frame::element(unsigned array, ArrayRef<Value*> subscripts) {
   Value* address = place.base;
   for (auto [subscript, origin, stride] : zip_equal(subscripts, place.origins, place.strides))
     if (stride)
-      address =
-          builder.CreatePtrAdd(address, builder.CreateMul(builder.CreateSub(subscript, origin), stride));
+      address = builder.CreatePtrAdd(
+          address, builder.CreateMul(builder.CreateSub(subscript, origin), disguised(builder, stride)));
   return address;
 }
 

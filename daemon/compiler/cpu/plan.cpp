@@ -159,6 +159,15 @@ bool has_private_array(const Scope& scope) {
   return any_of(scope.parts, [&](const Part& part) { return share_array(scope, part, part, is_private); });
 }
 
+/// True if the axis steps from row to row of an array that another runs along. Each row is then a stream.
+bool crosses_rows(const Scope& scope, unsigned axis) {
+  const Unit& unit = unit_of(scope, anchor(scope));
+  return any_of(unit.used, [&](unsigned a) {
+    return !scope.model->nest.arrays[unit.accesses[a].array].scalar && unit.strides[a][axis] == Stride::far &&
+           is_contained(unit.strides[a], Stride::unit);
+  });
+}
+
 /// Tiles the loops that several tight groups have in common, and distributes inside the tile.
 Node plan_loose(const Scope& scope) {
   std::vector<Scope> groups = tight_groups(scope);
@@ -179,8 +188,10 @@ Node plan_loose(const Scope& scope) {
   SmallVector<Tile> tiles;
   if (across == 1)
     tiles.push_back({outer, product ? product_rows : strip_rows, !product});
-  if (const Row* row = row_along(rows, inner))
-    tiles.push_back({row, !product && has_private_array(scope) ? strip_rows : strip_columns, !product});
+  if (const Row* row = row_along(rows, inner)) {
+    const bool narrow = !product && (has_private_array(scope) || crosses_rows(scope, inner));
+    tiles.push_back({row, narrow ? strip_rows : strip_columns, !product});
+  }
   auto in_tiles = [&](const Scope& own) { return tile(own, tiles, distribute); };
   return product ? share_product(scope, rows, *product, in_tiles)
                  : share(scope, *tiles.front().row, in_tiles);
