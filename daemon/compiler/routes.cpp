@@ -18,30 +18,29 @@ constexpr unsigned long host_quota = 5'000'000;
 class Router {
 public:
   Router(Lifted& lifted, Wanted wanted, const RouteTools& tools)
-      : lifted_(lifted), nest_(lifted.nest), site_(lifted.site), wanted_(wanted), tools_(&tools) {}
+      : lifted_(lifted), nest_(lifted.nest), site_(lifted.site), wanted_(wanted), tools_(&tools),
+        exchanges_(tools.chooser.exchanges()), claims_(tools.chooser.parallel_claims(site_)) {}
 
   Routed run(unsigned region) && {
     const Wanted asked = wanted_;
-    // What the user says of a nest's dependences is checked, and answered, in the source's terms.
-    const bool examined = tools_->chooser.examines(site_);
-    if (examined)
+    // A jscop file speaks of the dependences in the source's terms, so then analysis cannot be skipped.
+    if (exchanges_)
       for_both([&] { analyse_nest(); });
+    Routed routed;
     try {
       Writer key;
-      key(examined);
-      add_to_key(key, nest_, wanted_, routed_, dependences_);
-      return find_or_compile(lifted_, std::move(key), region, *tools_, [&](const RouteTools& tools) {
+      add_to_key(key, nest_, exchanges_, claims_, wanted_, routed_, dependences_);
+      routed = find_or_compile(lifted_, std::move(key), region, *tools_, [&](const RouteTools& tools) {
         tools_ = &tools;
-        if (!examined)
+        if (!exchanges_)
           for_both([&] { analyse_nest(); });
         for_both([&] { generate(); });
         return std::move(routed_);
       });
     } catch (const Decline& why) {
-      Routed declined;
-      decline_rest(declined, asked, why);
-      return declined;
+      decline_rest(routed, asked, why);
     }
+    return routed;
   }
 
 private:
@@ -50,7 +49,9 @@ private:
     if (!wanted_.gpu && !wanted_.cpu)
       return;
     dependences_ = analyse(nest_, site_, tools_->target.options);
-    tools_->chooser.analysed(nest_, site_, dependences_);
+    if (exchanges_)
+      tools_->chooser.exchange(nest_, site_, dependences_);
+    routed_.doubts = check_claims(nest_, site_, dependences_, claims_);
     tools_->show("analyse", [&] { return describe(nest_) + describe(dependences_); });
   }
 
@@ -135,6 +136,8 @@ private:
   Site& site_;
   Wanted wanted_; // Those that have not declined so far.
   const RouteTools* tools_;
+  bool exchanges_;
+  std::vector<unsigned> claims_;
   Dependences dependences_;
   Plan plan_;
   CpuCode cpu_;
@@ -151,7 +154,14 @@ void decline_rest(Routed& routed, Wanted wanted, const Decline& why) {
 }
 
 Routed compile_routes(Lifted& lifted, Wanted wanted, unsigned region, const RouteTools& tools) {
-  return Router(lifted, wanted, tools).run(region);
+  Routed routed = Router(lifted, wanted, tools).run(region);
+  tools.chooser.answer_claims(lifted.site, routed.doubts);
+  // The nest's variants take these over, and a part that was found has left the nest as it was lifted.
+  lifted.nest.parallel_hints.clear();
+  for (auto [loop, why] : llvm::zip(tools.chooser.parallel_claims(lifted.site), routed.doubts))
+    if (why.empty())
+      lifted.nest.parallel_hints.push_back(loop);
+  return routed;
 }
 
 } // namespace perch::compiler

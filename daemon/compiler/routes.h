@@ -26,6 +26,7 @@ struct Routed {
   Verdict cpu;
   RegionInfo info;                    // But for its source function and plan.
   llvm::Function* function = nullptr; // In Site::code, ready to be spliced, if either route was taken.
+  std::vector<std::string> doubts;    // From `check_claims`, if analysis got that far.
 };
 
 /// Is told each stage's name as it ends, and how to describe its result.

@@ -183,12 +183,18 @@ def test_a_choice_for_one_function_spares_the_others(warm, recompile):
     assert recompile(module_of(warm), "--choices", "@fill block=32x2") == Counter(region=1, object=1)
 
 
-def test_hints_and_schedules_are_checked_each_time(warm, recompile):
+def test_hints_and_schedules_are_in_the_key(warm, recompile):
     hinted = replaced("  for (long x", '_Pragma("clang loop vectorize(assume_safety)")\n  for (long x')
     assert recompile(module_of(warm, hinted), "--function", "brighten")["region"] == 1
     module = module_of(warm, hinted.replace("light", "lamp"))
     assert recompile(module, "--function", "brighten") == Counter()
     assert "followed the hint" in warm.command("explain", "--function", "brighten", module).stdout
+
+    false = replaced("  for (int t", '_Pragma("clang loop vectorize(assume_safety)")\n  for (int t')
+    artifact(warm, module_of(warm, false), "--function", "decay")
+    module = module_of(warm, false.replace("samples", "echoes"))
+    assert recompile(module, "--function", "decay") == Counter()
+    assert "earlier one through echoes" in warm.command("explain", "--function", "decay", module).stdout
 
     module, schedule = module_of(warm), warm.folder / "fill.jscop"
     warm.command("compile", "--emit", "jscop", "--function", "fill", "-o", schedule, module)

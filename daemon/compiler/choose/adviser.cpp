@@ -49,6 +49,18 @@ std::string why_not_parallel(const Nest& nest, const Site& site, const Dependenc
 
 } // namespace
 
+std::vector<std::string> check_claims(Nest& nest, const Site& site, const Dependences& dependences,
+                                      ArrayRef<unsigned> claims) {
+  std::vector<std::string> doubts;
+  for (const unsigned loop : claims) {
+    const auto check = [&] { return why_not_parallel(nest, site, dependences, loop); };
+    doubts.push_back(within_quota(nest.isl.get(), hint_quota, check).value_or("it takes too long to check"));
+    if (doubts.back().empty())
+      nest.parallel_hints.push_back(loop);
+  }
+  return doubts;
+}
+
 ArrayRef<Hint> Adviser::hints_on(const Remark& loop) const {
   const auto found = hints_.find({loop.function, loop.loop});
   return found == hints_.end() ? ArrayRef<Hint>() : ArrayRef(found->second);
@@ -81,24 +93,19 @@ Choices Adviser::advise(const Site& site, const Choices& settled, const std::str
   return chosen;
 }
 
-bool Adviser::claims_parallel(const Site& site) const {
-  return any_of(site.loops, [&](std::optional<LoopTag> loop) {
-    return any_of(hints_on(loop), [](const Hint& hint) { return hint.parallel; });
-  });
+std::vector<unsigned> Adviser::parallel_claims(const Site& site) const {
+  std::vector<unsigned> claims;
+  for (auto [loop, tag] : enumerate(site.loops))
+    if (any_of(hints_on(tag), [](const Hint& hint) { return hint.parallel; }))
+      claims.push_back(loop);
+  return claims;
 }
 
-void Adviser::confirm_parallel(Nest& nest, const Site& site, const Dependences& dependences) {
-  for (unsigned loop = 0; loop < site.loops.size(); ++loop)
-    for (const Hint& hint : hints_on(site.loops[loop])) {
-      if (!hint.parallel)
-        continue;
-      std::string& why = pending_[&hint];
-      why = within_quota(nest.isl.get(), hint_quota, [&] {
-              return why_not_parallel(nest, site, dependences, loop);
-            }).value_or("it takes too long to check");
-      if (why.empty())
-        nest.parallel_hints.push_back(loop);
-    }
+void Adviser::answer_claims(const Site& site, ArrayRef<std::string> doubts) {
+  for (auto [loop, why] : zip(parallel_claims(site), doubts))
+    for (const Hint& hint : hints_on(site.loops[loop]))
+      if (hint.parallel)
+        pending_[&hint] = why;
 }
 
 void Adviser::conclude(bool gpu, bool cpu, bool gpu_reduces) {

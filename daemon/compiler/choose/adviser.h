@@ -7,6 +7,11 @@
 
 namespace perch::compiler {
 
+/// For each loop that claims to be parallel, why it may not be, or nothing. Adds those that are to
+/// Nest::parallel_hints.
+std::vector<std::string> check_claims(Nest& nest, const Site& site, const Dependences& dependences,
+                                      llvm::ArrayRef<unsigned> claims);
+
 class Adviser {
 public:
   explicit Adviser(const Remarks& remarks) : remarks_(remarks) {}
@@ -18,10 +23,11 @@ public:
   /// An `obstacle` says why no hint can be followed.
   Choices advise(const Site& site, const Choices& settled, const std::string& obstacle);
 
-  bool claims_parallel(const Site& site) const;
+  /// The site's loops that claim to be parallel.
+  std::vector<unsigned> parallel_claims(const Site& site) const;
 
-  /// Sets Nest::parallel_hints to the loops that claim to be parallel and are.
-  void confirm_parallel(Nest& nest, const Site& site, const Dependences& dependences);
+  /// Takes what `check_claims` said of those.
+  void answer_claims(const Site& site, llvm::ArrayRef<std::string> doubts);
 
   /// The nest has code for these routes.
   void conclude(bool gpu, bool cpu, bool gpu_reduces = false);

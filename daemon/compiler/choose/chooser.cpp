@@ -77,15 +77,12 @@ Choices Chooser::choose(const Function& function, const Site& site) {
   return chosen;
 }
 
-bool Chooser::examines(const Site& site) const {
-  return !attempt_.varying && (exchange_.is_wanted() || adviser_.claims_parallel(site));
+std::vector<unsigned> Chooser::parallel_claims(const Site& site) const {
+  return attempt_.varying ? std::vector<unsigned>() : adviser_.parallel_claims(site);
 }
 
-void Chooser::analysed(Nest& nest, const Site& site, Dependences& dependences) {
-  if (attempt_.varying)
-    return;
+void Chooser::exchange(Nest& nest, const Site& site, Dependences& dependences) {
   exchange_.visit(*attempt_.function, attempt_.title, nest, site, dependences);
-  adviser_.confirm_parallel(nest, site, dependences);
 }
 
 bool Chooser::should_retry(const Decline& why) {

@@ -19,17 +19,24 @@ public:
   /// For a nest that was just lifted from `function`.
   Choices choose(const llvm::Function& function, const Site& site);
 
-  /// Whether `analysed` has anything to do for the nest. If not, it needs none of the site's names.
-  bool examines(const Site& site) const;
+  /// The loops that claim to be parallel, for `check_claims`. A variant has none.
+  std::vector<unsigned> parallel_claims(const Site& site) const;
 
-  /// Sets what has to be checked against the dependences: Nest::imported and Nest::parallel_hints.
-  void analysed(Nest& nest, const Site& site, Dependences& dependences);
+  /// Whether a schedule is to be imported or exported. Only then is `exchange` needed.
+  bool exchanges() const { return !attempt_.varying && exchange_.is_wanted(); }
+
+  /// For a nest that was just analysed. It may set Nest::imported.
+  void exchange(Nest& nest, const Site& site, Dependences& dependences);
+
+  void answer_claims(const Site& site, llvm::ArrayRef<std::string> doubts) {
+    adviser_.answer_claims(site, doubts);
+  }
 
   /// For each Decline. True means that advice was to blame: lift the same nest again, and `choose` will leave
   /// that advice out.
   bool should_retry(const Decline& why);
 
-  /// For a variant of the nest at hand, whose default code is done. `analysed` then does nothing.
+  /// For a variant of the nest at hand, whose default code is done.
   Result<Choices> vary(const Nest& original, const Choices& tuned);
 
   /// One of these two ends each nest: it has code for one or both routes, or for neither.
