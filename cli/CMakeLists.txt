@@ -8,6 +8,7 @@ add_library(perch_search OBJECT tune/axes.cpp tune/search.cpp) # Apart, for its 
 add_executable(perch_cli
   break_even.cpp
   cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp
+  prefetch/database.cpp prefetch/job.cpp prefetch/pool.cpp prefetch/prefetch.cpp prefetch/watch.cpp prefetch/watcher.cpp
   tune/nest.cpp tune/options.cpp tune/progress.cpp tune/summary.cpp tune/tune.cpp tune/waiting.cpp tune/workshop.cpp)
 set_target_properties(perch_cli PROPERTIES OUTPUT_NAME perch PERCH_STATIC_SQLITE ON)
 target_link_options(perch_cli PRIVATE -static-libstdc++ -static-libgcc)

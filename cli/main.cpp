@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/prefetch/prefetch.h"
 #include "cli/tune/options.h"
 #include "support/descriptor.h"
 #include "support/environment.h"
@@ -19,11 +20,8 @@ int complain(const std::string& error, int exit_status) {
   return exit_status;
 }
 
-void add_module_options(CLI::App& command, ModuleRequest& request) {
+void add_compile_options(CLI::App& command, ModuleRequest& request) {
   CompileOptions& options = request.options;
-  command.add_option("MODULE", request.path, "LLVM bitcode or text; - is standard input")
-      ->type_name("")
-      ->required();
   command.add_option("--function", options.entry_points, "Consider only this function; may be repeated")
       ->type_name("NAME")
       ->allow_extra_args(false);
@@ -38,6 +36,20 @@ void add_module_options(CLI::App& command, ModuleRequest& request) {
   command.add_flag("--exact-math", options.exact_math, "Offload only what gives the same bits");
   command.add_flag("--reassociate", options.reassociate, "Let floating-point reductions run in any order");
   request.choices.add_to(command);
+}
+
+void add_module_options(CLI::App& command, ModuleRequest& request) {
+  command.add_option("MODULE", request.path, "LLVM bitcode or text; - is standard input")
+      ->type_name("")
+      ->required();
+  add_compile_options(command, request);
+}
+
+void add_prefetch_options(CLI::App& command, PrefetchOptions& options, ModuleRequest& request) {
+  command.add_option("-j,--jobs", options.jobs, "Files under way at once (default: the cores, at most 8)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 256).description(""));
+  add_compile_options(command, request);
 }
 
 /// CLI11 checks for what is required before it checks for what is unknown, so a misspelt word would be
@@ -62,6 +74,7 @@ int dispatch(int argc, char** argv) {
   std::string key;
   bool as_json = false;
   TuneOptions tuning;
+  PrefetchOptions ahead;
 
   CLI::App app("Perch moves the loop nests in LLVM IR to a GPU.", "perch");
   app.set_version_flag("--version", "perch " PERCH_VERSION);
@@ -87,6 +100,21 @@ int dispatch(int argc, char** argv) {
   CLI::App* tuner = add(&app, "tune", "Time variants of a program's nests, and keep the fastest",
                         [&] { return tuning.run(); });
   tuning.add_to(*tuner);
+  command = add(&app, "prefetch", "Fill the cache at low priority", [&] { return prefetch(ahead, request); });
+  command->add_option("PATH", ahead.paths, "IR files, folders, or a compile_commands.json")
+      ->type_name("")
+      ->required();
+  command->add_flag("--replies", ahead.replies)->group(""); // Hidden.
+  add_prefetch_options(*command, ahead, request);
+  command = add(&app, "watch", "Prefetch files as they change", [&] { return watch(ahead, request); });
+  command->add_option("DIR", ahead.paths, "The folders to watch, with all below them")
+      ->type_name("")
+      ->required();
+  command
+      ->add_option("--compile-commands", ahead.database,
+                   "Also run this database's commands when their sources change")
+      ->type_name("FILE");
+  add_prefetch_options(*command, ahead, request);
   add(&app, "status", "Show what the daemon is doing", status);
   add(&app, "stop", "Stop the daemon", stop);
   add(&app, "doctor", "Check the installation, the tools and the GPU", doctor);

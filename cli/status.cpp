@@ -25,6 +25,8 @@ Result<> status() {
                {"libdevice", tool(now.libdevice)},
                {"compiling", std::to_string(now.compiling)},
                {"queued", std::to_string(now.queued)},
+               {"prefetches", std::to_string(now.prefetches)},
+               {"preempted", std::to_string(now.preempted)},
                {"requests", std::to_string(now.requests)},
                {"hits", std::to_string(now.hits)},
                {"merged", std::to_string(now.merged)},

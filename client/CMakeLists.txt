@@ -16,6 +16,7 @@ add_library(perch_client_core STATIC
   fetch/bell.cpp fetch/cache_visit.cpp fetch/calls.cpp fetch/desk.cpp fetch/exchange.cpp fetch/job.cpp
   fetch/retirement.cpp guest/variables.cpp
   fetch/fetch.cpp fetch/instance.cpp fetch/library.cpp fetch/memo.cpp
+  prefetch/sources.cpp
   route/break_even.cpp route/dispatch.cpp route/experience.cpp route/machine.cpp route/measure.cpp
   route/measure_cpu.cpp route/measure_gpu.cpp route/model.cpp route/rates_file.cpp route/stopwatch.cpp
   runtime/cpu_call.cpp runtime/gpu_call.cpp runtime/shadow.cpp runtime/small_calls.cpp
@@ -34,6 +35,7 @@ endif()
 # The runtime that `perch cc` embeds is made of these too, less the functions that it never calls.
 add_library(perch_client_api OBJECT
   api/client.cpp api/error.cpp api/json.cpp api/memory.cpp api/module.cpp api/perch.cpp api/report.cpp
+  api/module_options.cpp api/prefetch.cpp api/rebind.cpp prefetch/queue.cpp
   api/report_remarks.cpp api/report_routes.cpp api/report_tuning.cpp api/settings.cpp api/unload.cpp)
 target_include_directories(perch_client_api PUBLIC include)
 target_compile_definitions(perch_client_api PRIVATE PERCH_VERSION="${PROJECT_VERSION}")

@@ -15,7 +15,8 @@ add_custom_command(
   DEPENDS ${PROJECT_SOURCE_DIR}/proto/service.proto
   VERBATIM)
 
-add_library(perch_service STATIC service/parts.cpp service/retune.cpp service/service.cpp service/worker.cpp)
+add_library(perch_service STATIC service/parts.cpp service/retune.cpp service/service.cpp service/turns.cpp
+                                 service/worker.cpp)
 target_compile_definitions(perch_service PUBLIC PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_service PUBLIC perch_cache spdlog::spdlog)
 

@@ -1,5 +1,6 @@
 #include "support/descriptor.h"
 #include "support/files.h"
+#include "support/idle.h"
 #include "support/process.h"
 #include "support/spawn.h"
 
@@ -72,7 +73,8 @@ void drain(Descriptor& from, std::string& bytes, std::size_t most) {
 std::optional<Ending> broken_limit(pid_t child, const Limits& limits, Clock::time_point start) {
   if (limits.cancel && *limits.cancel)
     return Ending::cancelled;
-  if (limits.time.count() && Clock::now() - start > limits.time)
+  if (limits.time.count() && Clock::now() - start > limits.time &&
+      (!limits.idle || Clock::now() - start - time_without_core(child) > limits.time))
     return Ending::out_of_time;
   if (limits.memory && resident_bytes(child) > limits.memory)
     return Ending::out_of_memory;
@@ -100,6 +102,8 @@ Result<Finished> run_program(const Command& command, std::string_view input, con
     return system_failure("cannot start " + command.arguments.front());
   }
   theirs = {};
+  if (limits.idle)
+    make_idle(child);
   if (limits.time.count())
     limit_processor_time(child, limits.time);
   // Only wakes the loop early. Where the kernel has no pidfd, the interval does that.

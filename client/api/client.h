@@ -4,6 +4,10 @@
 #include "client/api/module.h"
 #include "client/fetch/retirement.h"
 
+namespace perch {
+struct PrefetchQueue;
+} // namespace perch
+
 struct perch_client {
   std::shared_ptr<const perch::Settings> settings;
   const std::uint32_t fork_depth = perch::fork_depth(); // The report file is the opening process's.
@@ -11,6 +15,8 @@ struct perch_client {
   /// Under lock_state. Released ones, or their stand-ins, stay only if there is a report file.
   std::vector<std::shared_ptr<perch_module>> modules;
   bool closing = false; // Then all stay, even one that its own callback releases.
+
+  std::shared_ptr<perch::PrefetchQueue> prefetches; // Under lock_state. Made when first needed.
 };
 
 namespace perch {

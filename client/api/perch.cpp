@@ -3,9 +3,10 @@
 
 #include "client/api/client.h"
 #include "client/api/error.h"
+#include "client/api/module_options.h"
 #include "client/api/report.h"
 #include "client/guest/shield.h"
-#include "proto/choice_flags.h"
+#include "client/prefetch/queue.h"
 
 #include <cstring>
 
@@ -16,39 +17,6 @@ struct perch_options {
 using namespace perch;
 
 namespace {
-
-// The size of the first version of perch_module_options.
-constexpr std::size_t least_options_size = offsetof(perch_module_options, context) + sizeof(void*);
-
-/// Takes the struct of an older or a newer header, unless that sets a field which this library lacks.
-Result<perch_module_options> read_module_options(const perch_module_options* given) {
-  perch_module_options options{};
-  if (!given)
-    return options;
-  if (given->size < least_options_size || given->size > 4096)
-    return failure("perch_module_options.size must be sizeof(perch_module_options)");
-  const std::string_view bytes(reinterpret_cast<const char*>(given), given->size);
-  if (bytes.find_first_not_of('\0', sizeof options) != std::string_view::npos)
-    return failure("perch_module_options sets a field that libperch " PERCH_VERSION " does not have");
-  std::memcpy(&options, given, std::min(given->size, sizeof options));
-  for (std::size_t i = 0; i < options.entry_point_count; ++i)
-    if (!options.entry_points || !options.entry_points[i])
-      return failure("an entry point is a null pointer");
-  return options;
-}
-
-Result<> take_own_choices(const perch_module_options& own, CompileOptions& options) {
-  if (own.schedules && *own.schedules) {
-    if (strnlen(own.schedules, largest_schedules + 1) > largest_schedules)
-      return failure("the schedules are larger than " + std::to_string(largest_schedules >> 20) + " MiB");
-    options.schedules = own.schedules;
-  }
-  if (!own.choices)
-    return {};
-  return join_choices(options.choices, own.choices).map([&](std::string text) {
-    options.choices = std::move(text);
-  });
-}
 
 /// What perch_submit and perch_load share. `start` is given the module, which is released if it fails.
 perch_status create_module(const char* function, perch_client* client, const void* data, std::size_t size,
@@ -121,19 +89,23 @@ perch_status perch_open(const perch_options* options, perch_client** client) {
 }
 
 void perch_close(perch_client* client) {
-  if (client)
-    shielded([&] { close_client(client); });
+  if (!client)
+    return;
+  shielded([&] {
+    if (client->prefetches)
+      drop_prefetches(*client->prefetches);
+    close_client(client);
+  });
 }
 
 perch_status perch_submit(perch_client* client, const void* ir, size_t size,
                           const perch_module_options* options, perch_module** module) {
   const auto start = [](const std::shared_ptr<Module>& created, const perch_module_options& chosen,
                         std::string_view bytes) {
-    CompileRequest request{std::string(bytes), created->settings->compile};
-    request.options.entry_points.assign(chosen.entry_points, chosen.entry_points + chosen.entry_point_count);
-    if (const Result<> chose = take_own_choices(chosen, request.options); !chose)
-      return fail(PERCH_INVALID_ARGUMENT, chose.error());
-    return fetch_in_background(created, std::move(request))
+    Result<CompileOptions> compile = compile_options_for(*created->settings, chosen);
+    if (!compile)
+      return fail(PERCH_INVALID_ARGUMENT, compile.error());
+    return fetch_in_background(created, {std::string(bytes), std::move(*compile)})
                ? PERCH_OK
                : fail(PERCH_SYSTEM_ERROR, "cannot start a thread");
   };

@@ -10,23 +10,6 @@
 namespace perch {
 namespace {
 
-Result<std::vector<void*>> resolve_imports(const std::vector<Import>& imports, const Resolve& resolve) {
-  std::vector<void*> addresses;
-  for (const Import& symbol : imports) {
-    Result<void*> address = resolve(symbol.name);
-    if (!address)
-      return failure(address.error());
-    if (!*address && !symbol.defined)
-      address = dlsym(RTLD_DEFAULT, symbol.name.c_str());
-    if (!*address && !symbol.weak)
-      return failure(
-          "the host gave no address for " + symbol.name +
-          (symbol.defined ? ", which the module defines" : ", and no library in the process has it"));
-    addresses.push_back(*address);
-  }
-  return addresses;
-}
-
 Result<abi::Header*> find_header(const Library& library) {
   auto* const header = static_cast<abi::Header*>(dlsym(library.get(), abi::header_symbol));
   if (!header)
@@ -49,6 +32,23 @@ void destroy(Instance* instance) noexcept {
 }
 
 } // namespace
+
+Result<std::vector<void*>> resolve_imports(const std::vector<Import>& imports, const Resolve& resolve) {
+  std::vector<void*> addresses;
+  for (const Import& symbol : imports) {
+    Result<void*> address = resolve(symbol.name);
+    if (!address)
+      return failure(address.error());
+    if (!*address && !symbol.defined)
+      address = dlsym(RTLD_DEFAULT, symbol.name.c_str());
+    if (!*address && !symbol.weak)
+      return failure(
+          "the host gave no address for " + symbol.name +
+          (symbol.defined ? ", which the module defines" : ", and no library in the process has it"));
+    addresses.push_back(*address);
+  }
+  return addresses;
+}
 
 Result<InstancePointer> instantiate(std::shared_ptr<const Artifact> shared, const Policy& policy,
                                     const Resolve& resolve) {

@@ -23,7 +23,7 @@ struct Instance {
   std::deque<abi::Region> regions;
   Library library;
   void* const* functions = nullptr; // Parallels Artifact::functions.
-  void* const* imports = nullptr;   // These two are as in abi::Header.
+  void** imports = nullptr;         // These two are as in abi::Header.
   void* const* variants = nullptr;
   std::deque<Family> families;
   Origin origin;
@@ -39,6 +39,8 @@ using InstancePointer = std::shared_ptr<Instance>;
 
 /// The address of one of the host's symbols, or null. A failure ends the binding.
 using Resolve = std::function<Result<void*>(const std::string& name)>;
+
+Result<std::vector<void*>> resolve_imports(const std::vector<Import>& imports, const Resolve& resolve);
 
 Result<InstancePointer> instantiate(std::shared_ptr<const Artifact> artifact, const Policy& policy,
                                     const Resolve& resolve);

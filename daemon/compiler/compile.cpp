@@ -15,6 +15,7 @@
 #include "daemon/compiler/routes.h"
 #include "daemon/compiler/vary/hash.h"
 #include "daemon/compiler/vary/variants.h"
+#include "support/idle.h"
 #include "support/text.h"
 
 #include <llvm/Analysis/LoopInfo.h>
@@ -130,7 +131,7 @@ private:
 
   /// A module with many hard nests keeps those that were done in time, where perchd's limit would lose all.
   void check_time(std::chrono::seconds limit) const {
-    if (std::chrono::steady_clock::now() - start_ > limit)
+    if (own_time() - own_start_ > limit)
       throw Decline("time", "the module's earlier nests used up the time for compiling",
                     "submit the function in a smaller module, or name it as an entry point")
           .finally();
@@ -237,6 +238,7 @@ private:
   Chooser chooser_{target_.options, remarks_};
   Artifact artifact_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::chrono::steady_clock::time_point own_start_ = own_time(); // A starved prefetch must not lose nests.
   std::chrono::steady_clock::time_point previous_ = start_;
 };
 

@@ -19,18 +19,19 @@ std::string digest_for(std::string_view encoded, std::span<const Tuning> tunings
 
 } // namespace
 
-CompileReply Service::compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools) {
+CompileReply Service::compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools,
+                                        Turns::Claim& claim) {
   const Provenance provenance = provenance_of(tools, request.options);
   const auto read_tunings = [&] { return cache_.tunings().value_or(std::vector<Tuning>()); };
   for (std::vector<Tuning> tunings = read_tunings();;) {
     const Clock::time_point start = Clock::now();
-    CompileReply reply = compile_in_turn(tools, request, tunings);
+    CompileReply reply = compile_in_turn(tools, request, tunings, claim);
     // A variant that crashes the worker must not cost the module its artifact. A slow failure is not worth
     // repeating: the worker starts no variant late in a compile.
     if (reply.status == CompileStatus::failed && !tunings.empty() &&
         Clock::now() - start < workers_.time_limit / 2) {
       spdlog::warn("{:.12}: {}; trying again without tunings", key, reply.error);
-      reply = compile_in_turn(tools, request, {});
+      reply = compile_in_turn(tools, request, {}, claim);
     }
     if (reply.status != CompileStatus::compiled)
       return reply;
@@ -57,7 +58,8 @@ std::optional<std::string> Service::renew(const Key& key) {
       digest_for(found->artifact, *tunings) == (*source)->tunings)
     return std::move(found->artifact);
 
-  CompileReply reply = compile_and_store(key, request, tools);
+  Turns::Claim claim(/*prefetch=*/false);
+  CompileReply reply = compile_and_store(key, request, tools, claim);
   if (reply.status != CompileStatus::compiled) {
     spdlog::warn("{:.12}: {}", key, reply.error);
     return std::nullopt;

@@ -29,7 +29,7 @@ void log_reply(const Key& key, const CompileReply& reply) {
 } // namespace
 
 Service::Service(const std::string& cache_directory, WorkerSettings workers, unsigned jobs)
-    : cache_(cache_directory), workers_(std::move(workers)), jobs_(jobs),
+    : cache_(cache_directory), workers_(std::move(workers)), turns_(jobs),
       closing_event_(eventfd(0, EFD_CLOEXEC)), status_{.version = PERCH_VERSION,
                                                        .process = static_cast<std::uint64_t>(getpid()),
                                                        .cache_directory = cache_directory} {}
@@ -41,16 +41,19 @@ std::optional<CompileReply> Service::compile(const Key& key, const CompileReques
   ++status_.requests;
   if (const auto running = in_flight_.find(key); running != in_flight_.end()) {
     ++status_.merged;
-    const std::shared_future<CompileReply> shared = running->second;
+    if (!request.prefetch)
+      turns_.promote(*running->second.claim);
+    const std::shared_future<CompileReply> shared = running->second.reply;
     lock.unlock();
     return shared.get();
   }
   std::promise<CompileReply> promise;
-  in_flight_.emplace(key, promise.get_future());
+  Turns::Claim claim(request.prefetch);
+  in_flight_.emplace(key, InFlight{promise.get_future(), &claim});
   lock.unlock();
 
   // The key stays in flight from before the look-up until after the store, so nobody can miss in between.
-  CompileReply reply = answer(key, request);
+  CompileReply reply = answer(key, request, claim);
   log_reply(key, reply);
   promise.set_value(reply);
 
@@ -61,7 +64,7 @@ std::optional<CompileReply> Service::compile(const Key& key, const CompileReques
   return reply;
 }
 
-CompileReply Service::answer(const Key& key, const CompileRequest& request) {
+CompileReply Service::answer(const Key& key, const CompileRequest& request, Turns::Claim& claim) {
   const Tools tools = find_tools(workers_, request.options);
   if (const Result<> checked = check(request, tools); !checked)
     return {.status = CompileStatus::rejected, .error = one_line(checked.error())};
@@ -75,27 +78,19 @@ CompileReply Service::answer(const Key& key, const CompileRequest& request) {
   else if (found->kind == Lookup::Kind::hit)
     return {CompileStatus::cached, std::move(found->artifact), {}, found->compile_microseconds};
 
-  return compile_and_store(key, request, tools);
+  return compile_and_store(key, request, tools, claim);
 }
 
 CompileReply Service::compile_in_turn(const Tools& tools, const CompileRequest& request,
-                                      const std::vector<Tuning>& tunings) {
-  std::unique_lock lock(mutex_);
-  if (tickets_issued_ - tickets_done_ >= longest_queue)
-    return {.error = fmt::format("perchd is busy: its queue holds the limit of {} compiles", longest_queue)};
-  const std::uint64_t ticket = tickets_issued_++;
-  turn_.wait(lock, [&] { return closed_ || ticket < tickets_done_ + jobs_; });
-  lock.unlock();
-
+                                      const std::vector<Tuning>& tunings, Turns::Claim& claim) {
   const Responder parts = [&, provenance = provenance_of(tools, request.options)](std::string& output) {
     return serve_parts(output, provenance);
   };
-  CompileReply reply = closed_ ? CompileReply{.error = "perchd was stopped before the compile began"}
-                               : run_worker(workers_, tools, request, tunings, parts, closed_);
-  lock.lock();
-  ++tickets_done_;
-  turn_.notify_all();
-  return reply;
+  return turns_.take(claim, [&](bool idle, const std::atomic<bool>& cancel) {
+    WorkerSettings settings = workers_;
+    settings.idle = idle;
+    return run_worker(settings, tools, request, tunings, parts, cancel);
+  });
 }
 
 void Service::count(CompileStatus status) {
@@ -120,8 +115,7 @@ DaemonStatus Service::status() {
   status.linker = std::move(tools.linker);
   status.parts_reused = parts_reused_;
   status.parts_compiled = parts_compiled_;
-  status.compiling = std::min<std::uint64_t>(tickets_issued_ - tickets_done_, jobs_);
-  status.queued = tickets_issued_ - tickets_done_ - status.compiling;
+  turns_.describe(status);
   return status;
 }
 
@@ -138,7 +132,7 @@ void Service::close_if_idle(std::chrono::milliseconds time) {
 
 void Service::close_locked() {
   closed_ = true;
-  turn_.notify_all();
+  turns_.close();
   eventfd_write(closing_event_.get(), 1);
 }
 

@@ -2,11 +2,11 @@
 
 #include "cache/writer.h"
 #include "daemon/service/limits.h"
+#include "daemon/service/turns.h"
 #include "daemon/service/worker.h"
 #include "proto/control.h"
 #include "support/descriptor.h"
 
-#include <condition_variable>
 #include <future>
 #include <map>
 
@@ -43,10 +43,16 @@ public:
 private:
   using Clock = std::chrono::steady_clock;
 
-  CompileReply answer(const Key& key, const CompileRequest& request);
-  CompileReply compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools);
+  struct InFlight {
+    std::shared_future<CompileReply> reply;
+    Turns::Claim* claim;
+  };
+
+  CompileReply answer(const Key& key, const CompileRequest& request, Turns::Claim& claim);
+  CompileReply compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools,
+                                 Turns::Claim& claim);
   CompileReply compile_in_turn(const Tools& tools, const CompileRequest& request,
-                               const std::vector<Tuning>& tunings);
+                               const std::vector<Tuning>& tunings, Turns::Claim& claim);
   /// Takes a worker's messages from its output, and returns the answers.
   std::string serve_parts(std::string& output, const Provenance& tools);
   TuningReply apply(const TuningChange& change);
@@ -57,7 +63,7 @@ private:
 
   CacheWriter cache_;
   const WorkerSettings workers_;
-  const unsigned jobs_;
+  Turns turns_; // Its lock is taken after mutex_.
   const Clock::time_point started_ = Clock::now();
   const Descriptor closing_event_;
   std::atomic<bool> closed_ = false; // Set under mutex_.
@@ -66,10 +72,7 @@ private:
   std::mutex changing_; // Held for the whole of a change of tunings, and taken before mutex_.
 
   std::mutex mutex_; // Guards all that follows.
-  std::condition_variable turn_;
-  std::map<Key, std::shared_future<CompileReply>> in_flight_;
-  std::uint64_t tickets_issued_ = 0; // Compiles start in the order of their tickets.
-  std::uint64_t tickets_done_ = 0;
+  std::map<Key, InFlight> in_flight_;
   unsigned changes_under_way_ = 0;
   Clock::time_point last_busy_ = started_;
   DaemonStatus status_;

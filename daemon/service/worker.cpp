@@ -90,7 +90,8 @@ CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, cons
        .memory = settings.memory_limit,
        .output = largest_reply,
        .cancel = &cancel,
-       .own_group = true},
+       .own_group = true,
+       .idle = settings.idle},
       serve_parts);
   if (!finished)
     return failed(finished.error());

@@ -19,6 +19,7 @@ struct WorkerSettings {
   std::chrono::milliseconds time_limit{0};
   std::uint64_t memory_limit = 0; // Bytes.
   std::string scratch;            // Each worker's TMPDIR is made in here.
+  bool idle = false;              // As in Limits.
 };
 
 /// The paths that a worker is given. Empty where there is no such tool.

@@ -182,8 +182,8 @@ PERCH_API size_t perch_function_count(perch_module* module);
 /* The name of one of them, or NULL if `index` is out of range. Valid until the module is released. */
 PERCH_API const char* perch_function_name(perch_module* module, size_t index);
 
-/* Asks `resolve` anew for every address that a ready module uses, on the calling thread. None of its
- * replacements may be running. On failure the old addresses stay.
+/* Asks `resolve` anew for every address that a ready module uses, on the calling thread. It is an error
+ * once perch_lookup has handed out a replacement. On failure the old addresses stay.
  *
  * So a host can learn what is replaced before it compiles its own copy, and no resolver need block: the first
  * one gives any pointer but NULL for what the host will define, and the host rebinds before the first call.
