@@ -1,5 +1,5 @@
 add_executable(perch-kit-expose expose.cpp)
-target_link_libraries(perch-kit-expose PRIVATE perch_orc_expose perch_support)
+target_link_libraries(perch-kit-expose PRIVATE perch_orc perch_read perch_static_libc perch_support)
 
 add_library(perch_kit_loader SHARED loader.cpp)
 target_link_libraries(perch_kit_loader PRIVATE perch_orc_binding perch_support)

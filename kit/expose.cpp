@@ -2,6 +2,7 @@
 // program built ahead of time from OUTPUT can swap in an artifact of MODULE.
 #include "hosts/orc/layer/expose.h"
 #include "daemon/compiler/read/read.h"
+#include "hosts/orc/run/static_libc.h"
 #include "kit/table_name.h"
 #include "support/files.h"
 
@@ -17,7 +18,12 @@ perch::Result<std::string> exposed_bitcode(const std::string& bytes) {
   const auto module = perch::read_module(bytes, context);
   if (!module)
     return perch::failure(module.error());
-  perch::orc::expose(**module, perch::kit::table_name);
+  perch::orc::name_unnamed_values(**module);
+  std::vector<perch::orc::Exposed> values = perch::orc::all_definitions(**module);
+  for (const perch::run::NamedAddress& symbol : perch::run::static_libc_symbols())
+    if (llvm::GlobalValue* value = (*module)->getNamedValue(symbol.name); value && value->isDeclaration())
+      values.push_back({value});
+  perch::orc::expose(**module, perch::kit::table_name, values);
   std::string bitcode;
   llvm::raw_string_ostream stream(bitcode);
   llvm::WriteBitcodeToFile(**module, stream);

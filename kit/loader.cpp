@@ -1,7 +1,6 @@
 // Each of the kit's programs links to this library. If PERCH_KIT_ARTIFACT names a file, it is loaded and its
 // functions are swapped in before main. Otherwise the program runs as it was written.
 #include "hosts/orc/layer/binding.h"
-#include "hosts/orc/layer/static_libc.h"
 #include "kit/table_name.h"
 #include "support/files.h"
 
@@ -24,10 +23,11 @@ Result<> swap_in(const char* path) {
   static perch_client* client = nullptr;
   if (perch_open(nullptr, &client) != PERCH_OK)
     return failure(perch_last_error());
-  orc::Binding binding(client, path, orc::find_static_libc_symbol);
+  orc::Binding binding;
+  binding.load(Client::borrow(client), path, *artifact);
   binding.attach(*table);
-  if (binding.load(*artifact) != PERCH_OK)
-    return failure(perch_last_error());
+  if (const Status status = binding.wait(); !status)
+    return failure(status.message);
   return {};
 }
 

@@ -1,4 +1,4 @@
-// What the compiler and a host must agree on about which functions can be replaced.
+// Which functions can be replaced. The ORC layer, which is built apart, applies the same two tests.
 #pragma once
 
 #include <llvm/Analysis/CFG.h>

@@ -1,85 +1,122 @@
-#include "hosts/orc/layer/binding.h"
-
-#include <utility>
+#include "binding.h"
 
 namespace perch::orc {
-namespace {
-
-/// Binding an artifact that has arrived takes well under a millisecond. The limit is for a starved thread.
-constexpr std::int64_t binding_milliseconds = 100;
-
-} // namespace
-
-Binding::Binding(perch_client* client, std::string name, DeclarationResolver resolve_declaration)
-    : client_(client), name_(std::move(name)), resolve_declaration_(std::move(resolve_declaration)) {}
 
 Binding::~Binding() {
-  // If the host's own compile failed, the resolver may still be waiting, and releasing waits for it.
-  attached_ = true;
-  attached_.notify_all();
-  perch_release(module_);
+  close(); // Releasing waits for on_miss, which may be waiting for the table.
+  if (unload_)
+    module_.unload();
 }
 
-perch_status Binding::submit(std::string_view ir, Compile when) {
-  perch_module_options options = module_options();
-  if (when == Compile::after_attach)
-    options.on_miss = [](void* self) { static_cast<Binding*>(self)->attached_.wait(false); };
-  return perch_submit(client_, ir.data(), ir.size(), &options, &module_);
-}
-
-perch_status Binding::load(std::string_view artifact) {
-  const perch_module_options options = module_options();
-  return perch_load(client_, artifact.data(), artifact.size(), &options, &module_);
-}
-
-void Binding::attach(const SymbolTable& table) {
-  symbols_ = index_by_name(table);
-  attached_ = true;
-  attached_.notify_all();
-  if (arrived_)
-    perch_wait(module_, binding_milliseconds);
-}
-
-perch_status Binding::wait() {
-  return module_ != nullptr ? perch_wait(module_, PERCH_FOREVER) : PERCH_UNAVAILABLE;
-}
-
-perch_module_options Binding::module_options() {
-  return {
-      .size = sizeof(perch_module_options),
-      .name = name_.c_str(),
-      .resolve = [](void* self, const char* name) { return static_cast<Binding*>(self)->resolve(name); },
-      .on_ready =
-          [](void* self, perch_module* module, perch_status status) {
-            if (status == PERCH_OK)
-              static_cast<Binding*>(self)->swap_functions(module);
-          },
-      .context = this,
+void Binding::submit(const Client& client, std::string name, std::string_view ir, Compile when) {
+  ModuleOptions options = module_options(std::move(name));
+  options.on_miss = [this, when] {
+    std::unique_lock lock(mutex_);
+    missed_ = true;
+    changed_.notify_all();
+    changed_.wait(lock, [&] { return when == Compile::at_once || table_ != nullptr || closed_; });
   };
+  module_ = client.submit(ir, std::move(options));
 }
 
-const SymbolIndex& Binding::await_symbols() {
-  arrived_ = true;
-  attached_.wait(false);
-  return symbols_;
+void Binding::load(const Client& client, std::string name, std::string_view artifact) {
+  module_ = client.load(artifact, module_options(std::move(name)));
 }
 
-void* Binding::resolve(const char* name) {
-  const SymbolIndex& symbols = await_symbols();
-  const auto found = symbols.find(name);
-  return found != symbols.end() ? found->second->address : resolve_declaration_(name);
+ModuleOptions Binding::module_options(std::string name) {
+  ModuleOptions options;
+  options.name = std::move(name);
+  options.resolve = [this](const char* import) -> void* {
+    const std::lock_guard lock(mutex_);
+    arrival_.imports.emplace_back(import);
+    return this; // Any pointer will do.
+  };
+  options.on_ready = [this](ModuleRef module, const Status& status) { on_ready(module, status); };
+  return options;
 }
 
-void Binding::swap_functions(perch_module* module) {
-  const SymbolIndex& symbols = await_symbols();
-  for (std::size_t i = 0; i < perch_function_count(module); ++i) {
-    const char* name = perch_function_name(module, i);
-    const auto found = symbols.find(name);
-    perch_function replacement = nullptr;
-    if (found != symbols.end() && found->second->target != nullptr &&
-        perch_lookup(module, name, &replacement) == PERCH_OK)
-      std::atomic_ref(found->second->target).store(reinterpret_cast<void*>(replacement));
+void Binding::on_ready(ModuleRef module, const Status& status) {
+  const std::lock_guard lock(mutex_);
+  outcome_ = status;
+  if (status) {
+    arrived_ = module;
+    arrival_.functions = module.functions();
+    swap_if_possible();
   }
+  changed_.notify_all();
+}
+
+std::optional<Arrival> Binding::await_look_up(std::chrono::milliseconds limit) {
+  // Neither a submit that failed nor a module in a forked child gets a callback.
+  if (module_.wait(std::chrono::milliseconds(0)).code < 0)
+    return Arrival();
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, limit, [&] { return missed_ || outcome_.code != PERCH_PENDING; });
+  host_compiles_ = true;
+  if (closed_ || outcome_.code < 0)
+    return Arrival();
+  return outcome_ ? std::optional(arrival_) : std::nullopt;
+}
+
+bool Binding::attach(const SymbolTable& table) {
+  const std::lock_guard lock(mutex_);
+  table_ = &table;
+  swap_if_possible();
+  changed_.notify_all();
+  return swapped_;
+}
+
+void Binding::swap_if_possible() {
+  if (!outcome_ || table_ == nullptr || swapped_ || closed_)
+    return;
+  const SymbolIndex symbols = index_by_name(*table_);
+  outcome_ = arrived_.rebind([&](const char* name) {
+    const auto found = symbols.find(name);
+    return found != symbols.end() ? found->second->address : nullptr;
+  });
+  if (!outcome_)
+    return;
+  for (const std::string& name : arrival_.functions) {
+    const auto found = symbols.find(name);
+    if (found == symbols.end() || found->second->target == nullptr)
+      continue;
+    if (auto* replacement = arrived_.lookup(name))
+      __atomic_store_n(&found->second->target, reinterpret_cast<void*>(replacement), __ATOMIC_RELEASE);
+  }
+  swapped_ = true;
+  arrival_.imports = {};
+}
+
+void Binding::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+  changed_.notify_all();
+}
+
+void Binding::close_when_safe() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !outcome_ || !awaits_table(); });
+  closed_ = true;
+  changed_.notify_all();
+}
+
+void Binding::close_for_good() {
+  close();
+  const std::lock_guard lock(mutex_);
+  unload_ = true;
+}
+
+Status Binding::wait(std::chrono::milliseconds limit) {
+  const auto start = std::chrono::steady_clock::now();
+  if (Status status = module_.wait(limit); !status)
+    return status;
+  std::unique_lock lock(mutex_);
+  const auto is_done = [&] { return !awaits_table(); };
+  if (limit.count() < 0)
+    changed_.wait(lock, is_done);
+  else if (!changed_.wait_until(lock, start + limit, is_done))
+    return {PERCH_PENDING, {}};
+  return outcome_;
 }
 
 } // namespace perch::orc

@@ -1,7 +1,6 @@
 #include "hosts/orc/run/client.h"
 
 #include "daemon/compiler/read/read.h"
-#include "hosts/orc/layer/static_libc.h"
 #include "hosts/orc/run/diagnostic.h"
 
 #include <cstdlib>
@@ -15,9 +14,10 @@ namespace {
 
 using Settings = std::map<std::string, std::string>;
 
-struct Client {
+/// Never freed, for the program's threads may run on while the process exits.
+struct ForExit {
   perch_client* handle = nullptr;
-  std::unique_ptr<orc::Binding> binding;
+  std::shared_ptr<orc::Binding> binding = std::make_shared<orc::Binding>();
   pid_t process = getpid();
 };
 
@@ -68,11 +68,11 @@ Result<perch_client*> open_handle(const Settings& settings) {
 }
 
 void close_client(int status, void* argument) {
-  auto* client = static_cast<Client*>(argument);
+  auto* client = static_cast<ForExit*>(argument);
   if (getpid() != client->process)
     return; // A forked child inherits exit handlers, but the report and the verdict are its parent's.
   const std::uint64_t mismatches = perch_mismatch_count(client->handle);
-  client->binding.reset();
+  client->binding->close();
   perch_close(client->handle);
   if (mismatches == 0)
     return;
@@ -85,17 +85,15 @@ void close_client(int status, void* argument) {
 
 } // namespace
 
-Result<orc::Binding*> open_client(const Settings& settings, std::string module_name) {
+Result<Connection> open_client(const Settings& settings) {
   if (auto checked = check_early(settings); !checked)
     return failure(checked.error());
   const auto handle = open_handle(settings);
   if (!handle)
     return failure(handle.error());
-  auto* client = new Client{.handle = *handle,
-                            .binding = std::make_unique<orc::Binding>(*handle, std::move(module_name),
-                                                                      orc::find_static_libc_symbol)};
+  static auto* const client = new ForExit{.handle = *handle};
   on_exit(close_client, client);
-  return client->binding.get();
+  return Connection{Client::borrow(*handle), client->binding};
 }
 
 } // namespace perch::run

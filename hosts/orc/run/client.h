@@ -9,10 +9,14 @@
 
 namespace perch::run {
 
+struct Connection {
+  Client client;
+  std::shared_ptr<orc::Binding> binding; // For the one module.
+};
+
 /// Opens libperch, and arranges for exit to write the report and to fail on a mismatch. Call it once, before
-/// the program registers exit handlers. Fails only on a bad setting: after any other fault the result is a
-/// binding that never swaps. It lives until exit.
-Result<orc::Binding*> open_client(const std::map<std::string, std::string>& settings,
-                                  std::string module_name);
+/// the program registers exit handlers. Fails only on a bad setting: after any other fault the binding
+/// never swaps.
+Result<Connection> open_client(const std::map<std::string, std::string>& settings);
 
 } // namespace perch::run

@@ -1,7 +1,8 @@
 #include "hosts/orc/run/jit.h"
 
-#include "hosts/orc/layer/static_libc.h"
+#include "hosts/orc/layer/layer.h"
 #include "hosts/orc/run/diagnostic.h"
+#include "hosts/orc/run/static_libc.h"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
@@ -82,7 +83,7 @@ Expected<std::unique_ptr<LLJIT>> create_jit(const llvm::Module& module) {
 
 llvm::Error define_static_libc(LLJIT& jit) {
   llvm::orc::SymbolMap symbols;
-  for (const auto& [name, address] : orc::static_libc_symbols())
+  for (const auto& [name, address] : static_libc_symbols())
     symbols[jit.mangleAndIntern(name)] = {llvm::orc::ExecutorAddr::fromPtr(address),
                                           llvm::JITSymbolFlags::Exported};
   return jit.getProcessSymbolsJITDylib()->define(llvm::orc::absoluteSymbols(std::move(symbols)));
@@ -91,13 +92,15 @@ llvm::Error define_static_libc(LLJIT& jit) {
 /// Never destroyed: the program's threads and exit handlers run its code until the very end.
 struct Session {
   std::unique_ptr<LLJIT> jit;
+  orc::Layer layer{*jit, Client::borrow(nullptr)}; // The module comes with its binding.
   std::string first_error; // A failed lookup says only that it failed. The cause is reported apart.
 };
 
 } // namespace
 
 Result<void*> compile_and_link(std::unique_ptr<llvm::Module> module,
-                               std::unique_ptr<llvm::LLVMContext> context, std::string_view symbol) {
+                               std::unique_ptr<llvm::LLVMContext> context,
+                               std::shared_ptr<orc::Binding> binding, std::string_view symbol) {
   const llvm::ScopedFatalErrorHandler on_fatal_error([](void*, const char* cause, bool) { give_up(cause); });
   context->setDiagnosticHandlerCallBack(on_diagnostic);
   llvm::orc::ThreadSafeModule owned(std::move(module), std::move(context));
@@ -116,7 +119,8 @@ Result<void*> compile_and_link(std::unique_ptr<llvm::Module> module,
 
   if (llvm::Error error = define_static_libc(jit))
     return failure(describe(std::move(error)));
-  if (llvm::Error error = jit.addIRModule(std::move(owned)))
+  if (llvm::Error error = session->layer.add(jit.getMainJITDylib().getDefaultResourceTracker(),
+                                             std::move(owned), std::move(binding)))
     return failure(describe(std::move(error)));
   auto address = jit.lookup(symbol);
   if (!address) {

@@ -18,28 +18,28 @@ constexpr int bad_usage = 2;
 Result<Program> prepare(const CommandLine& line) {
   const std::string path = line.arguments.front();
   const std::string name = path == "-" ? "<stdin>" : path;
-  const auto binding = open_client(line.settings, name);
-  if (!binding)
-    return failure(binding.error());
+  const auto connection = open_client(line.settings);
+  if (!connection)
+    return failure(connection.error());
+  const auto& [client, binding] = *connection;
   const auto file = llvm::MemoryBuffer::getFileOrSTDIN(path);
   if (!file)
     return failure("cannot read " + name + ": " + file.getError().message());
   const std::string_view bytes = (*file)->getBuffer();
 
-  // Submitting before the host's own compile gives a cached artifact the time to arrive ahead of main. What
-  // becomes of the request is the report's to tell: the program runs either way.
+  // The file's own bytes give the key that every other command uses, and the cache is searched while the JIT
+  // is set up. What becomes of the request is the report's to tell: the program runs either way.
   const bool wait = line.wait || line.chooses;
   const orc::Compile when = wait ? orc::Compile::at_once : orc::Compile::after_attach;
-  auto program = build_program(bytes, [&] { (*binding)->submit(bytes, when); });
+  auto program = build_program(bytes, binding, [&] { binding->submit(client, name, bytes, when); });
   if (!program)
     return failure(name + ": " + program.error());
-  (*binding)->attach(*program->symbols);
-  const perch_status status = wait ? (*binding)->wait() : PERCH_OK;
+  const Status status = wait ? binding->wait() : Status();
   // Whoever makes choices is about to time them, so a refusal must not pass for a run.
-  if (status == PERCH_REJECTED && line.chooses)
-    return failure(name + ": " + perch_last_error());
-  if (status != PERCH_OK && line.wait)
-    complain(name + " runs without offloading: " + perch_last_error());
+  if (status.code == PERCH_REJECTED && line.chooses)
+    return failure(name + ": " + status.message);
+  if (!status && line.wait)
+    complain(name + " runs without offloading: " + status.message);
   return program;
 }
 

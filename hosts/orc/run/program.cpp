@@ -1,9 +1,9 @@
 #include "hosts/orc/run/program.h"
 
 #include "daemon/compiler/read/read.h"
-#include "hosts/orc/layer/expose.h"
 #include "hosts/orc/run/jit.h"
 
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
@@ -14,16 +14,22 @@
 namespace perch::run {
 namespace {
 
-constexpr std::string_view table_name = "perch.table";
+constexpr std::string_view list_name = "perch.startup";
 
-template <typename Function>
-Function* find_function(const orc::SymbolIndex& symbols, const std::string& name) {
-  return reinterpret_cast<Function*>(symbols.at(name)->address);
+/// Defines Program::functions. Any of them may be internal, so the JIT could not be asked for them by name.
+void list_functions(llvm::Module& module, const Startup& startup) {
+  std::vector<llvm::Constant*> functions{module.getNamedValue("main")};
+  for (const std::string& name : llvm::concat<const std::string>(startup.constructors, startup.destructors))
+    functions.push_back(module.getNamedValue(name));
+  llvm::Constant* list = llvm::ConstantStruct::getAnon(functions);
+  module.insertGlobalVariable(new llvm::GlobalVariable(list->getType(), /*isConstant=*/true,
+                                                       llvm::GlobalValue::ExternalLinkage, list, list_name));
 }
 
 } // namespace
 
-Result<Program> build_program(std::string_view bytes, const std::function<void()>& on_accepted) {
+Result<Program> build_program(std::string_view bytes, std::shared_ptr<orc::Binding> binding,
+                              const std::function<void()>& on_accepted) {
   auto context = std::make_unique<llvm::LLVMContext>();
   auto module = read_module(bytes, *context);
   if (!module)
@@ -34,27 +40,28 @@ Result<Program> build_program(std::string_view bytes, const std::function<void()
     return failure(startup.error());
   on_accepted();
 
-  orc::expose(**module, table_name);
+  list_functions(**module, *startup);
   adapt_declarations(**module);
-  const auto table = compile_and_link(std::move(*module), std::move(context), table_name);
-  if (!table)
-    return failure(table.error());
-  return Program{.symbols = static_cast<const orc::SymbolTable*>(*table), .startup = std::move(*startup)};
+  const auto list = compile_and_link(std::move(*module), std::move(context), std::move(binding), list_name);
+  if (!list)
+    return failure(list.error());
+  return Program{.functions = static_cast<void* const*>(*list), .startup = std::move(*startup)};
 }
 
 int run_program(const Program& program, std::span<char*> arguments) {
-  const orc::SymbolIndex symbols = orc::index_by_name(*program.symbols);
+  const std::span constructors(program.functions + 1, program.startup.constructors.size());
+  const std::span destructors(constructors.end(), program.startup.destructors.size());
   const int count = static_cast<int>(arguments.size());
 
   // Exit handlers run last to first, so these follow all that the program registers.
-  for (const std::string& name : program.startup.destructors)
-    std::atexit(find_function<void()>(symbols, name));
+  for (void* destructor : destructors)
+    std::atexit(reinterpret_cast<void (*)()>(destructor));
   errno = 0;
   // glibc gives constructors the arguments of main.
-  for (const std::string& name : program.startup.constructors)
-    find_function<void(int, char**, char**)>(symbols, name)(count, arguments.data(), environ);
+  for (void* constructor : constructors)
+    reinterpret_cast<void (*)(int, char**, char**)>(constructor)(count, arguments.data(), environ);
   const int status =
-      find_function<int(int, char**, char**)>(symbols, "main")(count, arguments.data(), environ);
+      reinterpret_cast<int (*)(int, char**, char**)>(program.functions[0])(count, arguments.data(), environ);
   return program.startup.main_returns_status ? status : EXIT_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 // A module on its way from bytes to a running program.
 #pragma once
 
-#include "hosts/orc/layer/symbol_table.h"
+#include "hosts/orc/layer/binding.h"
 #include "hosts/orc/run/startup.h"
 #include "support/result.h"
 
@@ -12,13 +12,14 @@
 namespace perch::run {
 
 struct Program {
-  const orc::SymbolTable* symbols = nullptr;
+  void* const* functions = nullptr; // main, then the constructors, then the destructors.
   Startup startup;
 };
 
-/// Reads, exposes and compiles a module. Calls `on_accepted` once the module is known to be a valid program,
+/// Reads and compiles a module. Calls `on_accepted` once the module is known to be a valid program,
 /// before the slow part.
-Result<Program> build_program(std::string_view bytes, const std::function<void()>& on_accepted);
+Result<Program> build_program(std::string_view bytes, std::shared_ptr<orc::Binding> binding,
+                              const std::function<void()>& on_accepted);
 
 /// Runs the constructors and main, and leaves the destructors to exit. A null must follow `arguments`.
 int run_program(const Program& program, std::span<char*> arguments);

@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-namespace perch::orc {
+namespace perch::run {
 
 struct NamedAddress {
   std::string_view name;
@@ -13,7 +13,4 @@ struct NamedAddress {
 
 std::span<const NamedAddress> static_libc_symbols();
 
-/// Null if `name` is not among them.
-void* find_static_libc_symbol(std::string_view name);
-
-} // namespace perch::orc
+} // namespace perch::run

@@ -1,4 +1,4 @@
-#include "hosts/orc/layer/static_libc.h"
+#include "hosts/orc/run/static_libc.h"
 
 #include <array>
 #include <cstdlib>
@@ -6,7 +6,7 @@
 
 extern "C" void* __dso_handle; // NOLINT(bugprone-reserved-identifier,readability-identifier-naming)
 
-namespace perch::orc {
+namespace perch::run {
 
 std::span<const NamedAddress> static_libc_symbols() {
   static const std::array symbols{
@@ -18,11 +18,4 @@ std::span<const NamedAddress> static_libc_symbols() {
   return symbols;
 }
 
-void* find_static_libc_symbol(std::string_view name) {
-  for (const NamedAddress& symbol : static_libc_symbols())
-    if (symbol.name == name)
-      return symbol.address;
-  return nullptr;
-}
-
-} // namespace perch::orc
+} // namespace perch::run
