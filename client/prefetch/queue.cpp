@@ -1,6 +1,7 @@
 #include "client/prefetch/queue.h"
 
 #include "cache/store.h"
+#include "client/fetch/cache_visit.h"
 #include "client/guest/shield.h"
 #include "client/prefetch/sources.h"
 #include "proto/frame.h"
@@ -74,13 +75,18 @@ private:
       queue_.waiting.push_back({std::move(path)});
   }
 
+  bool is_cached(const Key& key) const {
+    const std::string& directory = settings_.daemon.cache_directory;
+    const Result<CacheVisit> visit = visit_cache(directory);
+    return visit && read_cached_artifact(directory, key).value_or(std::nullopt);
+  }
+
   void send(const std::string& name, CompileRequest request) {
     request.prefetch = true;
-    const Key key = compute_key(request.module, request.options);
-    Activity::Ticket unforked = postpone_fork(); // For SQLite, and for the courier's end of the socket.
-    if (!fork_was_untidy() &&
-        read_cached_artifact(settings_.daemon.cache_directory, key).value_or(std::nullopt))
+    if (is_cached(compute_key(request.module, request.options)))
       return count(name, {.status = CompileStatus::cached});
+    // A child that inherited the courier's end of the socket would hide the courier's death.
+    Activity::Ticket unforked = postpone_fork();
     Result<Descriptor> courier = start_courier(settings_.daemon);
     unforked.reset();
     if (!courier)
@@ -166,6 +172,7 @@ void give_up(PrefetchQueue& queue) {
 } // namespace
 
 bool add_prefetch(const std::shared_ptr<PrefetchQueue>& queue, Prefetch prefetch) {
+  prepare_cache_visits();
   auto lock = lock_state();
   queue->waiting.push_back(std::move(prefetch));
   ++queue->counts.pending;
