@@ -43,7 +43,9 @@ add_library(perch_compiler STATIC
   cpu/threads.cpp
   cpu/vector_math.cpp
   cpu/wavefronts.cpp
+  detect/copies.cpp
   detect/detect.cpp
+  detect/links.cpp
   detect/obstacles.cpp
   detect/predication.cpp
   emit/counts.cpp
@@ -72,9 +74,11 @@ add_library(perch_compiler STATIC
   jscop/exchange.cpp jscop/export.cpp jscop/file.cpp jscop/import.cpp jscop/legality.cpp jscop/notation.cpp jscop/times.cpp
   lift/assumptions.cpp
   lift/binder.cpp
+  lift/complex.cpp
   lift/conditions.cpp
   lift/delinearise.cpp
   lift/expander.cpp
+  lift/index_ranges.cpp
   lift/lift.cpp
   lift/lifter.cpp
   lift/names.cpp
@@ -108,12 +112,19 @@ add_library(perch_compiler STATIC
   nest/quota.cpp
   nest/update.cpp
   normalise/aggregates.cpp
+  normalise/comparisons.cpp
+  normalise/complex.cpp
+  normalise/counters.cpp
+  normalise/in_place.cpp
   normalise/inline.cpp
   normalise/marked_callees.cpp
   normalise/normalise.cpp
   normalise/ranges.cpp
+  normalise/records.cpp
+  normalise/reload.cpp
   normalise/rewrites.cpp
   normalise/selects.cpp
+  normalise/steering.cpp
   normalise/unroll.cpp
   package/header.cpp
   package/imports.cpp

@@ -16,9 +16,13 @@ using namespace llvm::PatternMatch;
 namespace perch::compiler {
 namespace {
 
-/// The index, if the select adds a length to it where it is negative.
+/// The index, if the select adds a length to it where it is negative. Likewise a count for which -1 means
+/// "all the rest", as in std::span::subspan.
 Value* wrapped_index(SelectInst& select) {
   Value* index = select.getFalseValue();
+  if (index->getType()->isIntegerTy(64) &&
+      match(select.getCondition(), m_SpecificICmp(ICmpInst::ICMP_EQ, m_Specific(index), m_AllOnes())))
+    return index;
   return index->getType()->isIntegerTy() &&
                  match(select.getCondition(),
                        m_SpecificICmp(ICmpInst::ICMP_SLT, m_Specific(index), m_Zero())) &&
@@ -92,8 +96,8 @@ void Speculation::find_indices() {
     if (!index || depends_on_data(a.evolution.getSCEV(index), a.loops) ||
         surely_wraps(index, *select->getParent(), a.dominators, a.evolution))
       continue;
-    auto* negative = new ICmpInst(select->getIterator(), ICmpInst::ICMP_SLT, index,
-                                  Constant::getNullValue(index->getType()));
+    auto* negative = cast<ICmpInst>(cast<ICmpInst>(select->getCondition())->clone());
+    negative->insertBefore(select->getIterator());
     select->setCondition(negative);
     indices_.push_back({select, negative});
   }

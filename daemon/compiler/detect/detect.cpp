@@ -1,5 +1,6 @@
 #include "daemon/compiler/detect/detect.h"
 
+#include "daemon/compiler/detect/links.h"
 #include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/read/llvm_option.h"
 
@@ -53,9 +54,10 @@ bool may_wrap_from_zero(const SCEVAddRecExpr& counter) {
 
 struct Detector::Analyses {
   explicit Analyses(Function& function)
-      : dominators(function), post_dominators(function), loops(dominators), assumptions(function),
-        library_impl(function.getParent()->getTargetTriple()), library(library_impl, &function),
-        aliases(library), evolution(function, library, assumptions, dominators, loops), remarks(&function),
+      : links(function), dominators(function), post_dominators(function), loops(dominators),
+        assumptions(function), library_impl(function.getParent()->getTargetTriple()),
+        library(library_impl, &function), aliases(library),
+        evolution(function, library, assumptions, dominators, loops), remarks(&function),
         detection(dominators, evolution, loops, regions, aliases, remarks) {
     aliases.addAAResult(nothing_aliases);
     frontier.analyze(dominators);
@@ -69,6 +71,14 @@ struct Detector::Analyses {
       if (region->contains(loops.getLoopFor(header)))
         return const_cast<Region*>(region);
     return nullptr;
+  }
+
+  /// Polly asks only for the sizes that its own delinearisation finds, and for no pointer behind a link.
+  void require_address_loads(Region& region) {
+    polly::InvariantLoadsSetTy& required = detection.getDetectionContext(&region)->RequiredILS;
+    for (LoadInst* load : loads_behind_addresses(region))
+      if (polly::isHoistableLoad(load, region, loops, evolution, dominators, required))
+        required.insert(load);
   }
 
   Candidate candidate(Region* region) {
@@ -88,6 +98,7 @@ struct Detector::Analyses {
     return found;
   }
 
+  Links links;
   DominatorTree dominators;
   PostDominatorTree post_dominators;
   DominanceFrontier frontier;
@@ -105,8 +116,9 @@ struct Detector::Analyses {
 };
 
 Detector::Detector(Function& function, Remarks& remarks)
-    : function_(function), speculation_(function), predication_(function) {
+    : function_(function), copies_(function), speculation_(function), predication_(function) {
   [[maybe_unused]] static const bool configured = (configure_polly(), true);
+  finished_.insert_range(copies_.headers());
   // A region cannot start in the entry block.
   BasicBlock& entry = function.getEntryBlock();
   SplitBlock(&entry, entry.getTerminator());
@@ -178,6 +190,7 @@ polly::Scop& Detector::model(const Candidate& candidate) {
     throw Decline("control flow", "the loop's control flow is not that of a counted loop");
   for (LoadInst* load : candidate.conditions.loads)
     a.detection.getDetectionContext(candidate.region)->RequiredILS.insert(load);
+  a.require_address_loads(*candidate.region);
   // Hoisting adds assumptions, so it is on only where a bound or an address needs it.
   polly::PollyInvariantLoadHoisting = !a.detection.getDetectionContext(candidate.region)->RequiredILS.empty();
   // Detection delinearises so that it finds the loads of sizes. The model must stay flat.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/compiler/assume/speculation.h"
+#include "daemon/compiler/detect/copies.h"
 #include "daemon/compiler/detect/predication.h"
 #include "daemon/compiler/remarks.h"
 
@@ -58,6 +59,7 @@ private:
   void insert_barrier(llvm::BasicBlock* block);
 
   llvm::Function& function_;
+  CopyLoops copies_;
   Speculation speculation_;
   Predication predication_;
   std::unique_ptr<Analyses> analyses_;

@@ -1,6 +1,7 @@
 #include "daemon/compiler/lift/binder.h"
 
 #include "daemon/compiler/assume/checks.h"
+#include "daemon/compiler/detect/links.h"
 #include "daemon/compiler/emit/runtime.h"
 
 #include <llvm/Analysis/Loads.h>
@@ -69,6 +70,8 @@ Value* Binder::value(Value* source) {
 Value* Binder::compute(Value* source) {
   if (is_plain_constant(*source))
     return isa<UndefValue>(source) ? Constant::getNullValue(source->getType()) : source;
+  if (auto pointers = linked_pointers(*source, scop_.getRegion()); !pointers.empty())
+    return value(pointers.front());
   auto* instruction = dyn_cast<Instruction>(source);
   if (!instruction || !scop_.contains(instruction))
     return builder_.CreateFreeze(argument(source, source->getType()));
@@ -142,6 +145,10 @@ unsigned Binder::own_inputs(ArrayRef<const SCEV*> expressions) {
   return first;
 }
 
+Value* Binder::word(unsigned input) {
+  return builder_.CreateLoad(builder_.getInt64Ty(), word_at(builder_, words_, input));
+}
+
 bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
   // An address that depends on an early load may be stale: the guard has not yet ruled out overlap.
   if (SCEVExprContains(address, [&](const SCEV* part) {
@@ -156,7 +163,8 @@ bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
   for (const BasicBlock* block : site_.blocks)
     for (const Instruction& instruction : *block)
       if (is_check(instruction) && !scop_.getDT()->dominates(&load, &instruction))
-        return isDereferenceablePointer(load.getPointerOperand(), load.getType(), load.getDataLayout());
+        return !linked_pointer(load) &&
+               isDereferenceablePointer(load.getPointerOperand(), load.getType(), load.getDataLayout());
   return all_of(predecessors(site_.exit), [&](BasicBlock* last) {
     return !site_.blocks.contains(last) || scop_.getDT()->dominates(load.getParent(), last);
   });
@@ -169,6 +177,10 @@ Value* Binder::load_early(LoadInst& load) {
   Type* type = load.getType();
   const SCEV* evolution =
       scop_.getSE()->getSCEVAtScope(load.getPointerOperand(), scop_.getLI()->getLoopFor(load.getParent()));
+  if (Value* start = linked_pointer(load))
+    evolution =
+        scop_.getSE()->getAddExpr(scop_.getRepresentingInvariantLoadSCEV(scop_.getSE()->getSCEV(start)),
+                                  scop_.getSE()->removePointerBase(evolution));
   if (Value* known = loaded_.lookup({evolution, type}))
     return known;
 

@@ -45,6 +45,10 @@ public:
   /// Consecutive inputs that nothing else uses, so that the runtime may change them. Returns the first.
   unsigned own_inputs(llvm::ArrayRef<const llvm::SCEV*> expressions);
 
+  /// For code of the caller's own in `bind`, which may read an input back.
+  llvm::IRBuilder<>& builder() { return builder_; }
+  llvm::Value* word(unsigned input);
+
   const std::vector<Load>& loads() const { return loads_; }
 
   /// Returns how many inputs there are.

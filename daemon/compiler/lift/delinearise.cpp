@@ -45,6 +45,10 @@ public:
 
   void rebuild(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses) {
     Addresses read = multiply_out(scop_, accesses);
+    for (const SCEV* size : read.unsigned_sizes)
+      affine(size, nullptr); // It wraps where it is negative as a signed value.
+    for (const NarrowIndex& index : read.narrow)
+      add_range(*accesses[index.access]->getStatement(), index, read.sizes);
     // Polly makes the element a byte where it cannot see that a stride is a multiple of more.
     auto sizes_of_values = map_to_vector(accesses, [](const polly::MemoryAccess* access) -> long {
       const Instruction* instruction = access->getAccessInstruction();
@@ -53,7 +57,8 @@ public:
     long element_size = std::reduce(sizes_of_values.begin(), sizes_of_values.end(), 0L, std::gcd<long, long>);
     if (has_free_strides(scop_, read, element_size))
       return rebuild_strided(array, accesses, read, element_size, !all_equal(sizes_of_values));
-    auto& [sizes, addresses] = read;
+    const std::vector<const SCEV*>& sizes = read.sizes;
+    std::vector<std::vector<Term>>& addresses = read.terms;
     std::vector<isl::pw_aff>& rows = result_.shapes[&array].rows;
     result_.shapes[&array].origin = take_origin(accesses, addresses);
     std::vector<Stride> strides = strides_of(addresses, array.getElemSizeInBytes());
@@ -70,6 +75,25 @@ public:
   }
 
 private:
+  void add_range(polly::ScopStmt& statement, const NarrowIndex& index, ArrayRef<const SCEV*> sizes) {
+    Delinearised::Range range{.bits = index.bits, .is_signed = index.is_signed};
+    isl::map multiples = isl::map::from_domain(statement.getDomain());
+    std::vector<Sizes> seen;
+    for (const Term& term : index.terms)
+      if (!is_contained(seen, term.sizes)) {
+        seen.push_back(term.sizes);
+        range.sizes.push_back(map_to_vector<2>(term.sizes, [&](unsigned size) { return sizes[size]; }));
+        multiples =
+            multiples.flat_range_product(isl::map::from_pw_aff(sum(statement, index.terms, {1, term.sizes})));
+      }
+    range.multiples = checked(multiples.range().coalesce());
+    if (none_of(result_.ranges, [&](const Delinearised::Range& known) {
+          return known.sizes == range.sizes && known.bits == range.bits &&
+                 known.is_signed == range.is_signed && holds(range.multiples.is_subset(known.multiples));
+        }))
+      result_.ranges.push_back(std::move(range));
+  }
+
   void rebuild_strided(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses,
                        Addresses& addresses, long element_size, bool wide) {
     auto [strides, offset] = find_free_strides(scop_, addresses, element_size, wide);
@@ -227,16 +251,29 @@ private:
 } // namespace
 
 Delinearised delinearise(polly::Scop& scop) {
-  MapVector<const polly::ScopArrayInfo*, std::vector<polly::MemoryAccess*>> arrays;
+  MapVector<const SCEV*, std::vector<polly::MemoryAccess*>> arrays;
   for (polly::ScopStmt& statement : scop)
     for (polly::MemoryAccess* access : statement)
-      if (access->isArrayKind())
-        arrays[access->getScopArrayInfo()].push_back(access);
+      if (access->isArrayKind()) {
+        const SCEV* base = scop.getSE()->getSCEV(access->getScopArrayInfo()->getBasePtr());
+        arrays[scop.getRepresentingInvariantLoadSCEV(base)].push_back(access);
+      }
 
   Delinearised result;
-  for (auto& [array, accesses] : arrays)
-    if (!all_of(accesses, [](const polly::MemoryAccess* access) { return access->isAffine(); }))
+  for (auto& [base, accesses] : arrays) {
+    auto* array = const_cast<polly::ScopArrayInfo*>(accesses.front()->getScopArrayInfo());
+    bool is_modelled = true;
+    for (const polly::MemoryAccess* access : accesses) {
+      const polly::ScopArrayInfo* own = access->getScopArrayInfo();
+      is_modelled &= access->isAffine() && own->getElemSizeInBytes() == array->getElemSizeInBytes();
+      if (own != array) {
+        result.same[own] = array;
+        array->updateElementType(own->getElementType());
+      }
+    }
+    if (!is_modelled)
       Builder(scop, result).rebuild(*array, accesses);
+  }
   return result;
 }
 

@@ -28,7 +28,17 @@ struct Delinearised {
     std::vector<const llvm::SCEV*> strides; // In bytes, for an array that has these in the place of rows.
     unsigned element_size = 0;              // Only with strides.
   };
+  /// An index that must fit its type: the sum of each dimension of `multiples` times that one's sizes.
+  struct Range {
+    isl::set multiples;
+    std::vector<llvm::SmallVector<const llvm::SCEV*, 2>> sizes;
+    unsigned bits = 0;
+    bool is_signed = false;
+  };
   llvm::DenseMap<const polly::ScopArrayInfo*, Shape> shapes;
+  std::vector<Range> ranges;
+  /// Polly takes each load of a base pointer for an array of its own if their elements' types differ.
+  llvm::DenseMap<const polly::ScopArrayInfo*, const polly::ScopArrayInfo*> same;
   llvm::DenseMap<const llvm::Instruction*, isl::map> elements; // The first that each access touches.
   std::vector<isl::set> wrapping;                              // Parameters for which a subscript wraps.
 };

@@ -1,7 +1,10 @@
 #include "daemon/compiler/lift/lift.h"
 
+#include "daemon/compiler/detect/copies.h"
 #include "daemon/compiler/lift/assumptions.h"
+#include "daemon/compiler/lift/complex.h"
 #include "daemon/compiler/lift/conditions.h"
+#include "daemon/compiler/lift/index_ranges.h"
 #include "daemon/compiler/lift/lifter.h"
 #include "daemon/compiler/nest/edit.h"
 #include "daemon/compiler/nest/passes.h"
@@ -68,6 +71,21 @@ void lift_statements(Lifter& lifter, const Candidate& candidate) {
   }
 }
 
+/// Within one array, which way a memmove must go depends on where its ends are.
+void check_moves(Lifter& lifter) {
+  auto array_of = [&](Value* access) -> std::optional<unsigned> {
+    auto* instruction = cast<Instruction>(access);
+    const polly::ScopStmt* statement = lifter.scop.getStmtFor(instruction);
+    const polly::MemoryAccess* model = statement ? statement->getArrayAccessOrNULLFor(instruction) : nullptr;
+    return model ? std::optional(lifter.array(*model->getScopArrayInfo())) : std::nullopt;
+  };
+  for (BasicBlock* block : lifter.site.blocks)
+    for (Instruction& store : *block)
+      if (needs_two_arrays(store) && array_of(&store) && array_of(&store) == array_of(store.getOperand(0)))
+        throw Decline("memcpy", "the loop moves elements within one array, in a direction that is not known",
+                      "load the array's address once, before the loop");
+}
+
 /// Each result must have a statement that writes it, and there must be something to do.
 void check_effects(const Nest& nest) {
   if (none_of(nest.statements, [](const Statement& statement) { return !statement.loops.empty(); }))
@@ -103,6 +121,10 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
     lift_conditions(lifter, candidate.conditions, failing);
     lifter.lift_results();
     lift_statements(lifter, candidate);
+    check_moves(lifter);
+    expand_complex_calls(lifter);
+    check_index_ranges(lifter);
+    lifter.lift_links();
     lifter.lift_early_loads();
     nest.inputs = lifter.binder.finish();
     check_effects(nest);

@@ -1,6 +1,7 @@
 #include "daemon/compiler/lift/lifter.h"
 
 #include "daemon/compiler/assume/conditions.h"
+#include "daemon/compiler/detect/links.h"
 #include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/lift/names.h"
 
@@ -89,6 +90,8 @@ unsigned Lifter::add_alarm() {
 }
 
 unsigned Lifter::array(const polly::ScopArrayInfo& info) {
+  if (const polly::ScopArrayInfo* principal = delinearised.same.lookup(&info))
+    return array(*principal);
   if (auto known = arrays_.find(&info); known != arrays_.end())
     return known->second;
   Value* base = info.getBasePtr();
@@ -118,7 +121,8 @@ unsigned Lifter::array(const polly::ScopArrayInfo& info) {
     array.rank = shape.strides.size();
     array.strides = binder.own_inputs(shape.strides);
   }
-  return arrays_[&info] = add_array(array, base);
+  auto linked = linked_pointers(*base, scop.getRegion());
+  return arrays_[&info] = add_array(array, linked.empty() ? base : linked.front());
 }
 
 std::optional<unsigned> Lifter::result_array(Value* value) const {
@@ -150,6 +154,31 @@ void Lifter::lift_results() {
       results_[&phi] = add_scalar(&phi, Slot{phi.getType(), nullptr, &phi});
 }
 
+void Lifter::lift_links() {
+  for (const GlobalVariable& link : scop.getFunction().getParent()->globals()) {
+    SmallSetVector<Value*, 4> bound;
+    for (Value* pointer : linked_pointers(link, scop.getRegion()))
+      bound.insert(binder.value(pointer));
+    for (unsigned i = 1; i < bound.size(); ++i)
+      nest.vetoes.push_back(binder.input(binder.builder().CreateICmpNE(bound[i], bound.front())));
+  }
+}
+
+isl::set Lifter::where_needed(LoadInst& load) const {
+  polly::InvariantEquivClassTy* loads = scop.lookupInvariantEquivClass(&load);
+  if (!loads || loads->ExecutionContext.is_null())
+    return nest.context;
+  if (!linked_pointer(load))
+    return adopt(loads->ExecutionContext);
+  // Polly thinks that a link can always be read, and so does not ask when it is.
+  isl::set needed = isl::set::empty(polly_parameters_);
+  for (const polly::MemoryAccess* access : loads->InvariantAccesses)
+    if (isl::set domain = scop.getDomainConditions(access->getAccessInstruction()->getParent());
+        !domain.is_null())
+      needed = needed.unite(domain.params().remove_divs());
+  return adopt(needed.coalesce());
+}
+
 void Lifter::lift_early_loads() {
   // A hoisted load that nothing asked for may still decide a bound, if the nest overwrites it.
   for (polly::InvariantEquivClassTy& loads : scop.getInvariantAccesses())
@@ -162,9 +191,7 @@ void Lifter::lift_early_loads() {
                       load.source->getDataLayout().getTypeStoreSize(load.source->getType())),
                   .address = binder.input(load.address),
                   .live_out = false};
-    polly::InvariantEquivClassTy* loads = scop.lookupInvariantEquivClass(load.source);
-    isl::set needed =
-        loads && !loads->ExecutionContext.is_null() ? adopt(loads->ExecutionContext) : nest.context;
+    isl::set needed = where_needed(*load.source);
     nest.early_loads.push_back({add_array(watched, load.source), binder.input(load.failed), needed});
   }
 }

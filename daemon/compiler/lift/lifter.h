@@ -26,6 +26,7 @@ public:
   std::optional<unsigned> result_array(llvm::Value* value) const;
 
   void lift_results();
+  void lift_links();
   void lift_early_loads();
 
   polly::Scop& scop;
@@ -39,6 +40,7 @@ private:
   unsigned add_array(Array array, llvm::Value* named_after);
   unsigned add_scalar(llvm::Value* value, const std::optional<Slot>& slot);
   unsigned add_alarm();
+  isl::set where_needed(llvm::LoadInst& load) const;
 
   isl::space polly_parameters_;
   llvm::DenseMap<const polly::ScopArrayInfo*, unsigned> arrays_;

@@ -73,7 +73,17 @@ private:
   }
 
   Value* invariant(Value* value) {
-    return is_plain_constant(*value) ? value : input(lifter_.binder.value(value));
+    if (is_plain_constant(*value))
+      return value;
+    Value* bound = lifter_.binder.value(value);
+    auto* vector = dyn_cast<FixedVectorType>(value->getType());
+    if (!vector || fits_word(vector))
+      return input(bound);
+    Value* whole = PoisonValue::get(vector);
+    for (unsigned i = 0; i < vector->getNumElements(); ++i)
+      whole = prologue_.CreateInsertElement(
+          whole, input(lifter_.binder.builder().CreateExtractElement(bound, i)), i);
+    return whole;
   }
 
   Value* iteration(const Loop* loop) {
@@ -205,8 +215,7 @@ private:
   Value* declare_callee(CallBase& call) {
     Function* callee = call.getCalledFunction();
     if (isa<MemIntrinsic>(call))
-      throw Decline("memcpy", "the loop calls memcpy or memset with a long or variable length",
-                    "write the copy as a loop");
+      throw Decline("memcpy", "memcpy or memset is called beside the loops", "write the copy as a loop");
     if (!callee || !callee->isDeclaration() || !call.doesNotAccessMemory())
       throw Decline("call",
                     "the loop calls " + (callee ? demangle(callee->getName()) : "a function pointer") +

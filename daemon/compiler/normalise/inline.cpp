@@ -3,6 +3,7 @@
 #include "daemon/compiler/assume/math_errors.h"
 #include "daemon/compiler/assume/references.h"
 #include "daemon/compiler/assume/side_exits.h"
+#include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/read/functions.h"
 
 #include <llvm/Analysis/InlineCost.h>
@@ -18,12 +19,14 @@ namespace perch::compiler {
 namespace {
 
 constexpr std::uint64_t growth_limit = 20000; // Instructions that inlining may add to one function.
-constexpr unsigned depth_limit = 64;          // Of calls within calls.
+constexpr std::uint64_t largest_accessor = 400;
+constexpr unsigned depth_limit = 64; // Of calls within calls.
 
 /// A function with all that it calls.
 struct Expansion {
   bool possible = false; // No call to an unknown function would remain.
   bool loops = false;
+  bool obstructs = false; // A function that held it could not be replaced.
   std::uint64_t instructions = 0;
 };
 
@@ -59,13 +62,16 @@ private:
     DominatorTree dominators(function);
     LoopInfo loops(dominators);
     SmallVector<CallBase*> calls;
+    SmallVector<CallBase*> accessors;
     SmallPtrSet<const Loop*, 8> opaque;
     for (Instruction& instruction : instructions(function)) {
       auto* call = dyn_cast<CallBase>(&instruction);
       const Loop* loop = loops.getLoopFor(instruction.getParent());
-      if (!call || !loop || is_harmless(*call))
+      if (!call || is_harmless(*call))
         continue;
-      if (expansion(*call).possible)
+      if (!loop && is_accessor(*call))
+        accessors.push_back(call);
+      else if (loop && expansion(*call).possible)
         calls.push_back(call);
       else
         for (; loop; loop = loop->getParentLoop())
@@ -74,7 +80,15 @@ private:
     erase_if(calls, [&](CallBase* call) {
       return expansion(*call).loops && opaque.contains(loops.getLoopFor(call->getParent()));
     });
+    append_range(calls, accessors);
     return calls;
+  }
+
+  /// Outside loops, such calls as `v.begin() + 1` keep a loop's counter in memory, and part neighbouring
+  /// nests.
+  bool is_accessor(const CallBase& call) {
+    Expansion whole = expansion(call);
+    return whole.possible && !whole.loops && !whole.obstructs && whole.instructions <= largest_accessor;
   }
 
   Expansion expansion(const CallBase& call, unsigned depth = 0) {
@@ -89,11 +103,13 @@ private:
     if (!isInlineViable(*callee).isSuccess() || callee->hasFnAttribute(Attribute::StrictFP))
       return {};
 
-    Expansion whole{true, holds_loop(*callee), callee->getInstructionCount()};
+    Expansion whole{true, holds_loop(*callee), obstacle_in(*callee).has_value(),
+                    callee->getInstructionCount()};
     for (Instruction& instruction : instructions(*callee))
       if (auto* inner = dyn_cast<CallBase>(&instruction); inner && !is_harmless(*inner)) {
         Expansion part = expansion(*inner, depth + 1);
         whole.loops |= part.loops;
+        whole.obstructs |= part.obstructs;
         whole.instructions += part.instructions;
         if (!part.possible || whole.instructions > growth_limit)
           return {};

@@ -6,13 +6,21 @@
 #include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/normalise/aggregates.h"
+#include "daemon/compiler/normalise/comparisons.h"
+#include "daemon/compiler/normalise/complex.h"
+#include "daemon/compiler/normalise/counters.h"
+#include "daemon/compiler/normalise/in_place.h"
 #include "daemon/compiler/normalise/inline.h"
 #include "daemon/compiler/normalise/ranges.h"
+#include "daemon/compiler/normalise/records.h"
+#include "daemon/compiler/normalise/reload.h"
 #include "daemon/compiler/normalise/rewrites.h"
 #include "daemon/compiler/normalise/selects.h"
 #include "daemon/compiler/normalise/unroll.h"
 
 #include <llvm/CodeGen/TargetSubtargetInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -24,8 +32,6 @@ namespace {
 /// llvm.fmuladd may round once or twice. The GPU does what the CPU would, so the route does not show in
 /// results.
 void settle_rounding(ArrayRef<Function*> functions, const CompileOptions& options) {
-  if (functions.empty())
-    return;
   auto cpu = target_machine(functions.front()->getParent()->getTargetTriple(), options.cpu_level);
   for (Function* function : functions) {
     if (options.exact_math)
@@ -35,12 +41,31 @@ void settle_rounding(ArrayRef<Function*> functions, const CompileOptions& option
   }
 }
 
+/// Each round frees the variables that were reached through the last one's: Numba's counters, or the operands
+/// of std::clamp.
+void promote_variables(Function& function) {
+  constexpr unsigned most_rounds = 5;
+  auto variables = [&] { return count_if(instructions(function), IsaPred<AllocaInst>); };
+  for (unsigned round = 0; round < most_rounds; ++round) {
+    auto before = variables();
+    unpack_aggregates(function);
+    split_chosen_addresses(function);
+    run_passes(&function, "sroa");
+    unpack_aggregates(function);
+    run_passes(&function, "early-cse,instsimplify,simplifycfg");
+    if (variables() == 0 || (variables() == before && round > 0))
+      break;
+  }
+}
+
 } // namespace
 
 // Three familiar passes are left out on purpose. InstCombine merges loads from different arrays into one
 // load of a chosen pointer. GVN and LICM carry array elements from one iteration to the next in registers,
 // which makes parallel loops look sequential.
 void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
+  if (functions.empty())
+    return;
   auto each = [&](void (*rewrite)(Function&)) {
     for (Function* function : functions)
       rewrite(*function);
@@ -53,20 +78,22 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   for (Function* function : functions)
     save_tags(*function, tags);
   run_passes(functions, "sroa,early-cse,simplifycfg");
+  declare_complex_pure(*functions.front()->getParent());
   inline_into_loops(functions);
   each(drop_hints);
   settle_rounding(functions, options);
   run_passes(functions, "lower-expect,lower-constant-intrinsics,sroa");
   each(expand_short_copies);
+  each(split_records);
+  each(drop_idle_stack_marks);
   each(split_subscripts);
   run_passes(functions, "sroa,early-cse,instsimplify,simplifycfg,early-cse");
-  // Numba reaches its counters through pointers that are themselves on the stack.
-  each(unpack_aggregates);
-  run_passes(functions, "sroa");
-  each(unpack_aggregates);
-  run_passes(functions, "instsimplify,simplifycfg");
+  each(promote_variables);
+  each(split_float_pairs);
+  each(flatten_comparisons);
   each(fold_statuses);
   run_passes(functions, "instsimplify,adce,simplifycfg");
+  each(version_in_place);
   each(thread_error_statuses);
   each(drop_brief_references);
   each([](Function& function) {
@@ -75,6 +102,7 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
       gather_checks(function);
   });
   each(name_extremes);
+  each(hoist_sizes);
   run_passes(functions, "adce,simplifycfg,early-cse");
   for (Function* function : functions)
     restore_tags(*function, tags);
@@ -83,9 +111,14 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   run_passes(functions, "instsimplify,simplifycfg,early-cse");
   each(unroll_short_calculations);
   each(reload_carried_values);
-  run_passes(functions, "loop(indvars),early-cse");
+  run_passes(functions, "loop-simplify");
+  each(divide_for_shifts);
+  each(step_running_offsets);
+  run_passes(functions, "adce,loop(indvars),early-cse");
   each(broadcast_by_strides);
-  run_passes(functions, "adce,simplifycfg");
+  each(count_strides);
+  each(compare_distances);
+  run_passes(functions, "early-cse,adce,simplifycfg");
   each(hide_dead_ends);
   each(split_short_circuits);
   each(split_chosen_addresses);

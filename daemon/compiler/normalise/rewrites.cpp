@@ -1,8 +1,8 @@
 #include "daemon/compiler/normalise/rewrites.h"
 
-#include <llvm/Analysis/LoopInfo.h>
+#include "daemon/compiler/normalise/steering.h"
+
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -18,16 +18,6 @@ namespace {
 
 constexpr std::uint64_t longest_expanded_copy = 32; // In pieces.
 constexpr unsigned most_split_accesses = 256;
-
-SmallVector<Instruction*> instructions_in_loops(Function& function) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  SmallVector<Instruction*> found;
-  for (Instruction& instruction : instructions(function))
-    if (loops.getLoopFor(instruction.getParent()))
-      found.push_back(&instruction);
-  return found;
-}
 
 void expand_copy(MemIntrinsic& call, std::uint64_t bytes) {
   auto* copy = dyn_cast<MemTransferInst>(&call);
@@ -101,36 +91,6 @@ void split_access(Instruction& access, SelectInst& choice, ArrayRef<Instruction*
   if (result)
     access.replaceAllUsesWith(result);
   access.eraseFromParent();
-}
-
-/// The load that gives `value`, if memory still holds that value at the end of `block`.
-LoadInst* fresh_load(Value* value, const BasicBlock* block) {
-  auto* load = dyn_cast<LoadInst>(value);
-  if (!load || !load->isSimple())
-    return nullptr;
-  for (; block; block = block->getUniquePredecessor())
-    for (const Instruction& instruction : reverse(*block)) {
-      if (&instruction == load)
-        return load;
-      if (instruction.mayWriteToMemory())
-        return nullptr;
-    }
-  return nullptr;
-}
-
-void reload(PHINode& phi, const Loop& loop) {
-  LoadInst* load = nullptr;
-  for (auto [value, block] : zip_equal(phi.incoming_values(), phi.blocks())) {
-    LoadInst* next = fresh_load(value, block);
-    if (!next || !loop.isLoopInvariant(next->getPointerOperand()) ||
-        (load && load->getPointerOperand() != next->getPointerOperand()))
-      return;
-    load = next;
-  }
-  IRBuilder<> builder(phi.getParent(), phi.getParent()->getFirstInsertionPt());
-  phi.replaceAllUsesWith(
-      builder.CreateAlignedLoad(phi.getType(), load->getPointerOperand(), load->getAlign()));
-  phi.eraseFromParent();
 }
 
 } // namespace
@@ -212,14 +172,6 @@ void name_extremes(Function& function) {
         IRBuilder<>(&instruction).CreateBinaryIntrinsic(getMinMaxIntrinsic(flavor), a, b));
     instruction.eraseFromParent();
   }
-}
-
-void reload_carried_values(Function& function) {
-  DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  for (const Loop* loop : loops.getLoopsInPreorder())
-    for (PHINode* phi : to_vector(make_pointer_range(loop->getHeader()->phis())))
-      reload(*phi, *loop);
 }
 
 void hide_dead_ends(Function& function) {

@@ -26,10 +26,6 @@ void split_subscripts(llvm::Function& function);
 /// Turns `a < b ? a : b` and its kin into intrinsics, which stay recognisable when counters are widened.
 void name_extremes(llvm::Function& function);
 
-/// Rotating a loop whose test loads a size or a pointer carries that value round in a phi. This loads it at
-/// the top of the loop again, where Polly can see that it does not change.
-void reload_carried_values(llvm::Function& function);
-
 /// Polly refuses a loop that leads straight to `unreachable`. That is so before a call of exit, and in a
 /// switch that covers every value.
 void hide_dead_ends(llvm::Function& function);
