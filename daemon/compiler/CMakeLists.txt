@@ -129,13 +129,13 @@ add_library(perch_compiler STATIC
   package/header.cpp
   package/imports.cpp
   package/link.cpp
-  package/metadata.cpp
   package/object.cpp
   package/package.cpp
   package/symbols.cpp
   package/units.cpp
   remarks.cpp
   reuse/codec.cpp
+  reuse/nameless.cpp
   reuse/names.cpp
   reuse/parts.cpp
   reuse/region.cpp

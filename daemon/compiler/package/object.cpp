@@ -4,10 +4,9 @@
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/package/header.h"
 #include "daemon/compiler/package/symbols.h"
+#include "daemon/compiler/reuse/nameless.h"
 
-#include <llvm/AsmParser/Parser.h>
 #include <llvm/Linker/Linker.h>
-#include <llvm/Support/SourceMgr.h>
 #include <llvm/Target/TargetMachine.h>
 
 using namespace llvm;
@@ -15,18 +14,10 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-std::unique_ptr<Module> parse(const std::string& text, LLVMContext& context) {
-  SMDiagnostic diagnostic;
-  std::unique_ptr<Module> module = parseAssemblyString(text, diagnostic, context);
-  if (!module)
-    throw std::runtime_error("a unit does not parse: " + diagnostic.getMessage().str());
-  return module;
-}
-
 /// It starts from the text, in a context of its own, so the result depends on its arguments alone.
 std::string compile_unit(const std::string& unit, const std::string& cpu_level, std::string* optimised) {
   LLVMContext context;
-  const std::unique_ptr<Module> module = parse(unit, context);
+  const std::unique_ptr<Module> module = parse_text(unit, context);
   context.setDiscardValueNames(!optimised);
   const auto machine = target_machine(module->getTargetTriple(), cpu_level);
   verify_generated(*module);
@@ -55,7 +46,7 @@ std::string ObjectMaker::make(const Unit& unit, Module& host_ir) {
 
   std::string optimised;
   std::string object = rename_symbols(compile_unit(unit.text, level, &optimised), rename);
-  std::unique_ptr<Module> module = parse(optimised, host_ir.getContext());
+  std::unique_ptr<Module> module = parse_text(optimised, host_ir.getContext());
   for (GlobalValue& value : module->global_values())
     if (!value.hasLocalLinkage())
       value.setName(rename(value.getName().str()));

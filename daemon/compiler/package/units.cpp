@@ -2,8 +2,7 @@
 
 #include "daemon/compiler/cpu/vector_math.h"
 #include "daemon/compiler/emit/runtime.h"
-#include "daemon/compiler/package/metadata.h"
-#include "daemon/compiler/reuse/codec.h"
+#include "daemon/compiler/reuse/nameless.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
@@ -52,7 +51,6 @@ public:
     // NOLINTNEXTLINE(modernize-loop-convert): defining one may add others.
     for (std::size_t next = 0; next < undefined_.size(); ++next)
       define(*undefined_[next]);
-    drop_names_from_metadata(module_);
     unit_.text = nameless_text(module_);
     copies_.clear();
     return std::move(unit_);

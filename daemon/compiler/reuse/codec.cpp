@@ -1,6 +1,6 @@
 #include "daemon/compiler/reuse/codec.h"
 
-#include "daemon/compiler/nest/passes.h"
+#include "daemon/compiler/reuse/nameless.h"
 
 #include <stdexcept>
 
@@ -85,28 +85,6 @@ std::string_view Reader::take(std::size_t size) {
   if (size > bytes.size())
     throw std::runtime_error("a part is malformed; run perch cache clear");
   return std::exchange(bytes, bytes.substr(size)).substr(0, size);
-}
-
-std::string nameless_text(Module& module) {
-  for (Function& function : module) {
-    for (Argument& argument : function.args())
-      argument.setName("");
-    for (BasicBlock& block : function) {
-      block.setName("");
-      for (Instruction& instruction : block)
-        instruction.setName("");
-    }
-  }
-  // The context's other modules share these, so they get their names back.
-  std::vector<std::pair<StructType*, std::string>> structs;
-  for (StructType* type : module.getIdentifiedStructTypes()) {
-    structs.emplace_back(type, type->getName());
-    type->setName("");
-  }
-  std::string result = text(module);
-  for (const auto& [type, name] : structs)
-    type->setName(name);
-  return result;
 }
 
 } // namespace perch::compiler

@@ -46,7 +46,4 @@ struct Reader {
   const llvm::Module* module = nullptr; // Where the functions are.
 };
 
-/// Drops the names of the module's local values, and gives its text, in which structs have no names either.
-std::string nameless_text(llvm::Module& module);
-
 } // namespace perch::compiler

@@ -1,11 +1,10 @@
 #include "daemon/compiler/reuse/region.h"
 
 #include "daemon/compiler/emit/runtime.h"
+#include "daemon/compiler/reuse/nameless.h"
 #include "daemon/compiler/reuse/names.h"
 #include "daemon/compiler/reuse/parts.h"
 
-#include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
@@ -13,7 +12,7 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-/// A part is the bitcode of Site::code, and then this.
+/// A part is the text of Site::code, and then this.
 struct Outcome {
   Routed routed;
   Function* bind = nullptr;
@@ -50,11 +49,7 @@ bool blames_a_tool(const Routed& routed) {
 }
 
 std::string pack(Routed routed, const Site& site) {
-  std::string code;
-  if (routed.function) {
-    raw_string_ostream stream(code);
-    WriteBitcodeToFile(*site.code, stream);
-  }
+  std::string code = routed.function ? nameless_text(*site.code) : "";
   Outcome outcome{std::move(routed), site.bind, site.loops.size()};
   Writer writer;
   walking::each(writer, code, outcome);
@@ -66,10 +61,7 @@ Routed unpack(std::string_view part, Site& site, const Names& names) {
   std::string code;
   reader(code);
   if (!code.empty()) {
-    auto module = parseBitcodeFile(MemoryBufferRef(code, "region"), site.entry->getContext());
-    if (!module)
-      throw std::runtime_error("a part is malformed: " + toString(module.takeError()));
-    site.code = std::move(*module);
+    site.code = parse_text(code, site.entry->getContext());
     reader.module = site.code.get();
   }
   Outcome outcome;

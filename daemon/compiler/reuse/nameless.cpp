@@ -1,9 +1,13 @@
-#include "daemon/compiler/package/metadata.h"
+#include "daemon/compiler/reuse/nameless.h"
+
+#include "daemon/compiler/nest/passes.h"
 
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/AsmParser/Parser.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/Module.h>
+#include <llvm/Support/SourceMgr.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
 
 using namespace llvm;
@@ -35,8 +39,6 @@ private:
   unsigned strings_ = 0;
 };
 
-} // namespace
-
 void drop_names_from_metadata(Module& module) {
   Numbering numbering;
   DenseMap<MDNode*, MDNode*> loops;
@@ -57,6 +59,40 @@ void drop_names_from_metadata(Module& module) {
       }
       instruction.setMetadata("srcloc", nullptr);
     }
+}
+
+} // namespace
+
+std::string nameless_text(Module& module) {
+  StripDebugInfo(module);
+  drop_names_from_metadata(module);
+  for (Function& function : module) {
+    for (Argument& argument : function.args())
+      argument.setName("");
+    for (BasicBlock& block : function) {
+      block.setName("");
+      for (Instruction& instruction : block)
+        instruction.setName("");
+    }
+  }
+  // The context's other modules share these, so they get their names back.
+  std::vector<std::pair<StructType*, std::string>> structs;
+  for (StructType* type : module.getIdentifiedStructTypes()) {
+    structs.emplace_back(type, type->getName());
+    type->setName("");
+  }
+  std::string result = text(module);
+  for (const auto& [type, name] : structs)
+    type->setName(name);
+  return result;
+}
+
+std::unique_ptr<Module> parse_text(const std::string& text, LLVMContext& context) {
+  SMDiagnostic diagnostic;
+  std::unique_ptr<Module> module = parseAssemblyString(text, diagnostic, context);
+  if (!module)
+    throw std::runtime_error("generated code does not parse: " + diagnostic.getMessage().str());
+  return module;
 }
 
 } // namespace perch::compiler
