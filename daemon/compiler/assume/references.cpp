@@ -86,6 +86,47 @@ bool drop_if_brief(Instruction& take, ArrayRef<SideExit> exits) {
   return true;
 }
 
+/// Also a variable that is empty again by the end of each iteration.
+bool is_always_null(Value* object) {
+  SmallSetVector<Value*, 8> sources;
+  sources.insert(object);
+  for (unsigned i = 0; i < sources.size(); ++i)
+    if (auto* phi = dyn_cast<PHINode>(sources[i]))
+      sources.insert_range(phi->incoming_values());
+    else if (!isa<ConstantPointerNull>(sources[i]))
+      return false;
+  return true;
+}
+
+/// Where each way into a block ends by taking the same reference, takes it in the block instead.
+bool join_takes(BasicBlock& block) {
+  SmallVector<Instruction*> last;
+  for (BasicBlock* from : predecessors(&block)) {
+    auto found =
+        find_if(reverse(*from), [](const Instruction& each) { return takes(each) || may_free(each); });
+    if (!from->getSingleSuccessor() || found == from->rend() || !takes(*found) ||
+        (!last.empty() && found->getOperand(0) != last.front()->getOperand(0)))
+      return false;
+    last.push_back(&*found);
+  }
+  if (last.size() < 2 || is_contained(predecessors(&block), &block))
+    return false;
+  last.pop_back_val()->moveBefore(block.getFirstInsertionPt());
+  for (Instruction* take : last)
+    take->eraseFromParent();
+  return true;
+}
+
+void drop_pairs(Function& function) {
+  SmallVector<Instruction*> taken(make_filter_range(make_pointer_range(instructions(function)),
+                                                    [](const Instruction* each) { return takes(*each); }));
+  // One reference's drop stands in the way of those around it, so this repeats. Those outside loops go too,
+  // where they can: they would keep neighbouring nests apart.
+  const std::vector<SideExit> exits = find_side_exits(function);
+  for (std::size_t before = 0; std::exchange(before, taken.size()) != taken.size();)
+    erase_if(taken, [&](Instruction* take) { return drop_if_brief(*take, exits); });
+}
+
 } // namespace
 
 bool counts_references(const CallBase& call) {
@@ -94,18 +135,12 @@ bool counts_references(const CallBase& call) {
 
 void drop_brief_references(Function& function) {
   for (Instruction& instruction : make_early_inc_range(instructions(function)))
-    if ((takes(instruction) || drops(instruction)) && isa<ConstantPointerNull>(instruction.getOperand(0)))
+    if ((takes(instruction) || drops(instruction)) && is_always_null(instruction.getOperand(0)))
       instruction.eraseFromParent();
-  SmallVector<Instruction*> taken(make_filter_range(make_pointer_range(instructions(function)),
-                                                    [](const Instruction* each) { return takes(*each); }));
-  if (taken.empty())
-    return;
-
-  // One reference's drop stands in the way of those around it, so this repeats. Those outside loops go too,
-  // where they can: they would keep neighbouring nests apart.
-  const std::vector<SideExit> exits = find_side_exits(function);
-  for (std::size_t before = 0; std::exchange(before, taken.size()) != taken.size();)
-    erase_if(taken, [&](Instruction* take) { return drop_if_brief(*take, exits); });
+  for (bool more = any_of(instructions(function), takes); more;) {
+    drop_pairs(function);
+    more = count_if(function, join_takes) > 0;
+  }
 }
 
 } // namespace perch::compiler
