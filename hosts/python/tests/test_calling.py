@@ -174,6 +174,28 @@ def test_references_are_balanced():
     assert sys.getrefcount(a) == before and runs(jitted) == {"cpu": 1}
 
 
+def test_a_loop_that_stays_counts_no_references_that_numba_would_prune():
+    def zigzag(a):
+        for i in range(len(a)):
+            a[i, 0] = i
+        total = 0.0
+        for i in range(len(a)):
+            for j in range(a.shape[1]):
+                row = a[i] if j & 1 else a[0]
+                total = total / 2 + row[j]
+                if total > 30:
+                    break
+        return total
+
+    a = values(30, 40)
+    jitted = ready(zigzag, a)
+    assert "left as it is" in jitted.explain() and "holds a reference" not in jitted.explain()
+    before = sys.getrefcount(a)
+    jitted(a)
+    assert sys.getrefcount(a) == before and runs(jitted)["cpu"]
+    assert_same(jitted, lambda: (values(30, 40),))
+
+
 def test_captured_data_and_c_functions():
     small, large = np.arange(50.0), np.arange(200_000.0)
     c_abs = ctypes.CDLL(None).labs

@@ -1,5 +1,8 @@
 """Ordinary Numba code takes Perch's routes, and does what njit does."""
 
+import inspect
+import re
+
 import forms
 import numpy as np
 import pytest
@@ -18,6 +21,8 @@ def test_form(name, use_route):
             pytest.skip("no libdevice was found")
         assert_same(jitted, make, exact=name != "functions", **options)
         assert runs(jitted)[route] and not runs(jitted)["original"], (jitted.explain(), jitted.report())
+        source = inspect.getsource(function)
+        assert all(loop in jitted.explain() for loop in re.findall("for .*:", source)), jitted.explain()
 
 
 @pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.function.__name__)
