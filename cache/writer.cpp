@@ -2,6 +2,7 @@
 
 #include "cache/hit_log.h"
 #include "cache/schema.h"
+#include "proto/device_module.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -60,7 +61,21 @@ std::string describe(const CompileOptions& options) {
   return text;
 }
 
+/// Hand-written kernels have one PTX, and so the row of one region. Each one's block is the largest.
+void insert_hand_written(sql::Database& database, const Key& key, const DeviceModule& module) {
+  const DeviceKernel& first = module.kernels.front();
+  database.run("INSERT INTO regions VALUES (?, 0, ?, ?, ?, 'hand-written', ?)", key, first.name.symbol,
+               first.location.file, first.location.line, module.ptx);
+  for (std::size_t k = 0; k < module.kernels.size(); ++k) {
+    const DeviceKernel& kernel = module.kernels[k];
+    database.run("INSERT INTO kernels VALUES (?, 0, ?, ?, 3, ?, 1, 1, ?)", key, k, kernel.name.symbol,
+                 kernel.launch_bound ? kernel.launch_bound : most_block_threads, kernel.parameters.size());
+  }
+}
+
 void insert_regions(sql::Database& database, const Key& key, const Artifact& artifact) {
+  if (const auto module = decode_device_module(artifact.device_module); module && !module->kernels.empty())
+    return insert_hand_written(database, key, *module);
   for (std::size_t r = 0; r < artifact.regions.size(); ++r) {
     const RegionInfo& region = artifact.regions[r];
     database.run("INSERT INTO regions VALUES (?, ?, ?, ?, ?, ?, ?)", key, r, region.function,

@@ -1,6 +1,7 @@
 #include "cache/inventory.h"
 #include "cli/commands.h"
 #include "cli/format.h"
+#include "cli/kernels.h"
 #include "client/courier/courier.h"
 #include "support/cache_directory.h"
 
@@ -60,7 +61,9 @@ Result<> cache_show(const std::string& key_prefix) {
                {"linker", entry.provenance.linker},
                {"ptxas", entry.provenance.ptxas},
                {"libdevice", entry.provenance.libdevice}});
-  print("\n" + remarks_text(*artifact));
+  const Result<DeviceModule> kernels = decode_device_module(artifact->device_module);
+  print("\n" + (kernels && !kernels->kernels.empty() ? kernels_text(*kernels, artifact->gpu_arch)
+                                                     : remarks_text(*artifact)));
   if (!artifact->regions.empty())
     print("\n" + plan_text(*artifact));
   return {};

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/format.h"
+#include "cli/kernels.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -34,7 +35,19 @@ std::string joined_ptx(const Artifact& artifact) {
   return ptx;
 }
 
-std::string render(const Fetched& fetched, const std::string& emit) {
+Result<std::string> render_kernels(const Fetched& fetched, const std::string& emit) {
+  if (emit == "host-ir" || emit == "jscop")
+    return failure("a module of hand-written kernels has no " + emit + "; choose ptx, plan or artifact");
+  return decode_device_module(fetched.artifact.device_module).map([&](const DeviceModule& module) {
+    return emit == "ptx"    ? module.ptx
+           : emit == "plan" ? kernels_text(module, fetched.artifact.gpu_arch)
+                            : fetched.bytes;
+  });
+}
+
+Result<std::string> render(const Fetched& fetched, const std::string& emit) {
+  if (!fetched.artifact.device_module.empty())
+    return render_kernels(fetched, emit);
   if (emit == "ptx")
     return joined_ptx(fetched.artifact);
   if (emit == "plan")
@@ -64,13 +77,15 @@ Result<> compile(ModuleRequest request, const std::string& emit, const std::stri
   if (!fetched)
     return failure(fetched.error());
   const auto has_code = [&](const RegionInfo& region) { return emit != "ptx" || !region.kernels.empty(); };
-  if (std::ranges::none_of(fetched->artifact.regions, has_code))
+  if (fetched->artifact.device_module.empty() && std::ranges::none_of(fetched->artifact.regions, has_code))
     std::fprintf(stderr, "perch: nothing in %s was offloaded\n%s", one_line(request.path).c_str(),
                  remarks_text(fetched->artifact).c_str());
-  const std::string text = render(*fetched, emit);
+  const Result<std::string> text = render(*fetched, emit);
+  if (!text)
+    return failure(text.error());
   if (to_file)
-    return write_file(output, text);
-  print(text);
+    return write_file(output, *text);
+  print(*text);
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "cli/break_even.h"
 #include "cli/commands.h"
 #include "cli/format.h"
+#include "cli/kernels.h"
 
 #include <nlohmann/json.hpp>
 
@@ -45,7 +46,7 @@ Json region_json(const RegionInfo& region, const Outlook& outlook) {
   return json;
 }
 
-std::string explanation_json(const Fetched& fetched, const Outlook& outlook) {
+std::string explanation_json(const Fetched& fetched, const DeviceModule& kernels, const Outlook& outlook) {
   Json json{{"key", fetched.key},
             {"artifact", fetched.cached ? "cached" : "compiled"},
             {"gpu_arch", fetched.artifact.gpu_arch},
@@ -57,6 +58,8 @@ std::string explanation_json(const Fetched& fetched, const Outlook& outlook) {
   for (const RegionInfo& region : fetched.artifact.regions)
     if (!region.is_variant())
       json["regions"].push_back(region_json(region, outlook));
+  if (!kernels.kernels.empty())
+    add_kernels_json(kernels, json);
   // A symbol or a path need not be UTF-8, but JSON must.
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -69,8 +72,15 @@ Result<> explain(const ModuleRequest& request, bool as_json) {
     return failure(fetched.error());
   const Outlook outlook = find_outlook();
   const Artifact& artifact = fetched->artifact;
-  print(as_json ? explanation_json(*fetched, outlook)
-                : remarks_text(artifact) + break_even_text(artifact, outlook));
+  const Result<DeviceModule> kernels = decode_device_module(artifact.device_module);
+  if (!kernels)
+    return failure(kernels.error());
+  if (as_json)
+    print(explanation_json(*fetched, *kernels, outlook));
+  else if (!kernels->kernels.empty())
+    print(kernels_text(*kernels, artifact.gpu_arch));
+  else
+    print(remarks_text(artifact) + break_even_text(artifact, outlook));
   return {};
 }
 

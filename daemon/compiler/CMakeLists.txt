@@ -72,6 +72,7 @@ add_library(perch_compiler STATIC
   emit/touches.cpp
   emit/walker.cpp
   jscop/exchange.cpp jscop/export.cpp jscop/file.cpp jscop/import.cpp jscop/legality.cpp jscop/notation.cpp jscop/times.cpp
+  kernels/describe.cpp kernels/interface.cpp kernels/kernels.cpp kernels/prepare.cpp kernels/reach.cpp
   lift/assumptions.cpp
   lift/binder.cpp
   lift/complex.cpp

@@ -7,6 +7,7 @@
 #include "daemon/compiler/choose/rejection.h"
 #include "daemon/compiler/detect/detect.h"
 #include "daemon/compiler/emit/splice.h"
+#include "daemon/compiler/kernels/kernels.h"
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/normalise/marked_callees.h"
 #include "daemon/compiler/normalise/normalise.h"
@@ -247,10 +248,12 @@ private:
 Result<Artifact> compile(std::string_view bytes, const Target& target, std::span<const Tuning> tunings,
                          Parts& parts, std::string_view dump) {
   llvm::LLVMContext context;
-  auto module = read_module(bytes, context);
+  auto module = read_module(bytes, context, DeviceIr::accepted);
   if (!module)
     return failure(module.error());
   try {
+    if ((*module)->getTargetTriple().isNVPTX())
+      return compile_kernels(**module, target, dump);
     return check_request(**module, target.options).map([&] {
       return Compiler(target, tunings, parts, dump).run(**module);
     });

@@ -47,7 +47,7 @@ std::optional<DeviceCall> device_form(const Instruction& instruction) {
     return device_call(*call);
   if (instruction.getOpcode() != Instruction::FRem)
     return DeviceCall{};
-  if (instruction.getType()->isVectorTy())
+  if (!instruction.getType()->isFloatTy() && !instruction.getType()->isDoubleTy())
     return std::nullopt;
   return DeviceCall{.libdevice = instruction.getType()->isFloatTy() ? "__nv_fmodf" : "__nv_fmod"};
 }
@@ -103,14 +103,18 @@ void check_for_gpu(Nest& nest, const Target& target) {
     }
 }
 
+void lower_math(Function& function) {
+  for (Instruction& instruction : make_early_inc_range(instructions(function)))
+    if (std::optional<DeviceCall> form = device_form(instruction);
+        form && (!form->libdevice.empty() || form->intrinsic != Intrinsic::not_intrinsic))
+      replace_with(instruction, *form);
+}
+
 void lower_statements(Nest& nest) {
   for (const Statement& statement : nest.statements) {
     statement.function->setLinkage(GlobalValue::InternalLinkage);
     statement.function->addFnAttr(Attribute::AlwaysInline);
-    for (Instruction& instruction : make_early_inc_range(instructions(*statement.function)))
-      if (DeviceCall form = *device_form(instruction);
-          !form.libdevice.empty() || form.intrinsic != Intrinsic::not_intrinsic)
-        replace_with(instruction, form);
+    lower_math(*statement.function);
     for (auto [operand, argument] : zip_equal(statement.operands, statement.function->args()))
       if (operand.kind == Operand::Kind::address)
         set_alignment(argument, Align(alignment_of(nest, statement.accesses[operand.index])));

@@ -49,46 +49,6 @@ void reply_if_error(const DiagnosticInfo* diagnostic, void* channel) {
   reply_with_error(channel, message.c_str(), false);
 }
 
-/// LLVM's back ends end the process when they meet what they cannot compile, so they run in a child.
-std::string run_isolated(LLVMContext& context, function_ref<std::string()> job) {
-  auto ends = socket_pair();
-  pid_t child = ends ? ::fork() : -1;
-  if (child < 0)
-    throw std::system_error(errno, std::generic_category(), "cannot start the PTX back end");
-  if (child == 0) {
-    int channel = ends->second.get();
-    install_fatal_error_handler(reply_with_error, &channel);
-    context.setDiagnosticHandlerCallBack(reply_if_error, &channel);
-    [&]() noexcept { reply(channel, job(), EXIT_SUCCESS); }();
-  }
-  ends->second.reset();
-  Result<std::string> text = read_frame(ends->first.get());
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (text && status == 0)
-    return *text;
-  std::string cause =
-      WIFSIGNALED(status) ? ::strsignal(WTERMSIG(status)) : text.value_or("it gave no answer");
-  throw Decline("back end",
-                "the PTX back end rejected the kernel: " + StringRef(cause).trim().split('\n').first.str());
-}
-
-void link_libdevice(Module& kernels, const std::string& path) {
-  if (none_of(kernels, [](const Function& function) { return function.getName().starts_with("__nv_"); }))
-    return;
-  SMDiagnostic diagnostic;
-  std::unique_ptr<Module> library = getLazyIRFileModule(path, diagnostic, kernels.getContext());
-  if (!library)
-    reportFatalUsageError("cannot read libdevice at " + Twine(path) + ": " + diagnostic.getMessage());
-  library->setTargetTriple(kernels.getTargetTriple());
-  library->setDataLayout(kernels.getDataLayout());
-  Linker::linkModules(kernels, std::move(library), Linker::LinkOnlyNeeded);
-  // libdevice asks these, and approximates unless told otherwise.
-  set_llvm_option("nvvm-reflect-add", "__CUDA_PREC_SQRT=1");
-  set_llvm_option("nvvm-reflect-add", "__CUDA_PREC_DIV=1");
-}
-
 bool is_kernel(const GlobalValue& value) {
   const auto* function = dyn_cast<Function>(&value);
   return function && function->getCallingConv() == CallingConv::PTX_Kernel;
@@ -102,7 +62,8 @@ std::string generate_ptx(Module& kernels, const Target& target, const std::strin
   auto machine = target_machine(Triple("nvptx64-nvidia-cuda"), arch, fmt::format("+ptx{}", version));
   kernels.setTargetTriple(machine->getTargetTriple());
   kernels.setDataLayout(machine->createDataLayout());
-  link_libdevice(kernels, target.tools.libdevice);
+  if (Result<> linked = link_libdevice(kernels, target.tools.libdevice); !linked)
+    reportFatalUsageError(StringRef(linked.error()));
   for (GlobalValue& value : kernels.global_values())
     if (!value.isDeclaration() && !is_kernel(value))
       value.setLinkage(GlobalValue::InternalLinkage);
@@ -146,6 +107,46 @@ Result<std::string> run_ptxas(const std::string& ptxas, const std::string& arch,
 
 } // namespace
 
+std::string run_isolated(LLVMContext& context, function_ref<std::string()> job) {
+  auto ends = socket_pair();
+  pid_t child = ends ? ::fork() : -1;
+  if (child < 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start the PTX back end");
+  if (child == 0) {
+    int channel = ends->second.get();
+    install_fatal_error_handler(reply_with_error, &channel);
+    context.setDiagnosticHandlerCallBack(reply_if_error, &channel);
+    [&]() noexcept { reply(channel, job(), EXIT_SUCCESS); }();
+  }
+  ends->second.reset();
+  Result<std::string> text = read_frame(ends->first.get());
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  if (text && status == 0)
+    return *text;
+  std::string cause =
+      WIFSIGNALED(status) ? ::strsignal(WTERMSIG(status)) : text.value_or("it gave no answer");
+  throw Decline("back end",
+                "the PTX back end rejected the kernel: " + StringRef(cause).trim().split('\n').first.str());
+}
+
+Result<> link_libdevice(Module& kernels, const std::string& path) {
+  if (none_of(kernels, [](const Function& function) { return function.getName().starts_with("__nv_"); }))
+    return {};
+  SMDiagnostic diagnostic;
+  std::unique_ptr<Module> library = getLazyIRFileModule(path, diagnostic, kernels.getContext());
+  if (!library)
+    return failure("cannot read libdevice at " + path + ": " + diagnostic.getMessage().str());
+  library->setTargetTriple(kernels.getTargetTriple());
+  library->setDataLayout(kernels.getDataLayout());
+  Linker::linkModules(kernels, std::move(library), Linker::LinkOnlyNeeded);
+  // libdevice asks these, and approximates unless told otherwise.
+  set_llvm_option("nvvm-reflect-add", "__CUDA_PREC_SQRT=1");
+  set_llvm_option("nvvm-reflect-add", "__CUDA_PREC_DIV=1");
+  return {};
+}
+
 std::string PtxBackEnd::compile(Module& kernels, const std::string& prefix) const {
   verify_generated(kernels);
   return run_isolated(kernels.getContext(), [&] { return generate_ptx(kernels, target_, prefix); });
@@ -155,7 +156,7 @@ const std::string& PtxBackEnd::ptxas_target() {
   if (ptxas_target_)
     return *ptxas_target_;
   const std::string& arch = target_.options.gpu_arch;
-  unsigned version = *ptx_version(arch);
+  unsigned version = version_ ? version_ : *ptx_version(arch);
   std::string empty =
       fmt::format(".version {}.{}\n.target {}\n.address_size 64\n", version / 10, version % 10, arch);
   if (!target_.tools.ptxas.empty())

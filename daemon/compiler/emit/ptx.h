@@ -2,9 +2,12 @@
 
 #include "daemon/compiler/target.h"
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include <optional>
 
 namespace llvm {
+class LLVMContext;
 class Module;
 } // namespace llvm
 
@@ -13,7 +16,8 @@ namespace perch::compiler {
 /// Turns modules of kernels into PTX. Whatever goes wrong with one, even a crash, declines that nest only.
 class PtxBackEnd {
 public:
-  explicit PtxBackEnd(const Target& target) : target_(target) {}
+  /// `version` is that of the PTX to assemble, times ten, if it is later than the target needs.
+  explicit PtxBackEnd(const Target& target, unsigned version = 0) : target_(target), version_(version) {}
 
   /// Every symbol in the result starts with `prefix`, so that the PTX of several regions can be joined.
   std::string compile(llvm::Module& kernels, const std::string& prefix) const;
@@ -28,8 +32,16 @@ private:
   const std::string& ptxas_target();
 
   const Target& target_;
+  unsigned version_;
   std::optional<std::string> ptxas_target_; // Empty if ptxas is missing or cannot read this PTX at all.
   bool interrupted_ = false;
 };
+
+/// LLVM's back ends end the process when they meet what they cannot compile, so they run in a child. Declines
+/// if `job` does not return.
+std::string run_isolated(llvm::LLVMContext& context, llvm::function_ref<std::string()> job);
+
+/// Links in what the module uses of the library, and asks for its precise forms.
+Result<> link_libdevice(llvm::Module& kernels, const std::string& path);
 
 } // namespace perch::compiler

@@ -31,8 +31,9 @@ std::string first_line(StringRef text) {
 }
 
 /// Parsing fills in missing alignments from the data layout, so the default must be set before it starts.
-std::optional<std::string> default_layout(StringRef, StringRef layout) {
-  return layout.empty() ? std::optional(Triple(default_triple).computeDataLayout()) : std::nullopt;
+std::optional<std::string> default_layout(StringRef name, StringRef layout) {
+  const Triple triple(Triple(name).getArch() == Triple::nvptx64 ? name : default_triple);
+  return layout.empty() ? std::optional(triple.computeDataLayout()) : std::nullopt;
 }
 
 /// The error for input whose `text` names a later LLVM, where `pattern` captures the major version.
@@ -80,6 +81,9 @@ std::string diagnose_text(StringRef text, const SMDiagnostic& diagnostic) {
     bool at_end = diagnostic.getLineNo() > static_cast<int>(text.rtrim().count('\n'));
     return (at_end ? "the IR is truncated or invalid: " : "the IR is invalid: ") + detail;
   }
+  if (has_line("^(extern \"C\" |static |template .*)?__global__ "))
+    return "the input is CUDA source, not LLVM IR; convert it with: clang-22 -x cuda --cuda-device-only "
+           "--cuda-gpu-arch=sm_70 -O2 -S -emit-llvm FILE.cu -o FILE.ll";
   if (has_line("^[ \t]*(#[ \t]*(include|define|pragma)|(static|extern|int|void|float|double|long) .*\\()"))
     return std::string("the input is C or C++ source, not LLVM IR; convert it with: clang-22 ") + emit_flags +
            " FILE.c -o FILE.ll";
@@ -97,10 +101,15 @@ Parsed parse_text(StringRef bytes, LLVMContext& context) {
   return module;
 }
 
-Result<> check_target(Module& module) {
+Result<> check_target(Module& module, DeviceIr device_ir) {
   if (module.getTargetTriple().empty())
     module.setTargetTriple(Triple(default_triple));
   const Triple& triple = module.getTargetTriple();
+  if (triple.getArch() == Triple::nvptx64)
+    return device_ir == DeviceIr::accepted
+               ? Result<>()
+               : failure("the IR is for another architecture, " + first_line(triple.str()) +
+                         "; a program runs such kernels with perch_launch");
   bool linux_abi = triple.isOSLinux() || triple.getOS() == Triple::UnknownOS;
   if (triple.getArch() != Triple::x86_64 || triple.isX32() || !linux_abi)
     return failure("the IR is for another architecture or system, " + first_line(triple.str()) +
@@ -125,7 +134,8 @@ Result<> verify(Module& module) {
 
 } // namespace
 
-Result<std::unique_ptr<Module>> read_module(std::string_view bytes, LLVMContext& context) {
+Result<std::unique_ptr<Module>> read_module(std::string_view bytes, LLVMContext& context,
+                                            DeviceIr device_ir) {
   // The automatic upgrade aborts on an invalid module. `verify` does its job instead.
   static std::once_flag once;
   std::call_once(once, [] { set_llvm_option("disable-auto-upgrade-debug-info", "true"); });
@@ -134,7 +144,7 @@ Result<std::unique_ptr<Module>> read_module(std::string_view bytes, LLVMContext&
   Parsed module = bitcode ? parse_bitcode(bytes, context) : parse_text(bytes, context);
   if (!module)
     return module;
-  if (auto sound = check_target(**module).and_then([&] { return verify(**module); }); !sound)
+  if (auto sound = check_target(**module, device_ir).and_then([&] { return verify(**module); }); !sound)
     return failure(sound.error());
   return module;
 }

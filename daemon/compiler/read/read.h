@@ -13,8 +13,11 @@ class Module;
 
 namespace perch {
 
-/// Parses bitcode or text for x86-64 Linux. A module that names no target gets that one.
-Result<std::unique_ptr<llvm::Module>> read_module(std::string_view bytes, llvm::LLVMContext& context);
+enum class DeviceIr { refused, accepted };
+
+/// Parses bitcode or text for x86-64 Linux, or else for NVPTX. A module that names no target gets the first.
+Result<std::unique_ptr<llvm::Module>> read_module(std::string_view bytes, llvm::LLVMContext& context,
+                                                  DeviceIr device_ir = DeviceIr::refused);
 
 /// Gives unnamed globals the names that Import describes.
 void name_unnamed_globals(llvm::Module& module);
