@@ -5,7 +5,7 @@ add_library(perch_sim SHARED
   driver/graph.cpp driver/launch.cpp driver/module.cpp driver/queue.cpp driver/stream.cpp
   isa/bits.cpp isa/collective.cpp isa/compare.cpp isa/control.cpp isa/convert.cpp isa/decode.cpp isa/half.cpp
   isa/integer.cpp isa/memory.cpp isa/move.cpp isa/real.cpp
-  machine/access.cpp machine/launch.cpp machine/warp.cpp
+  machine/access.cpp machine/launch.cpp machine/services.cpp machine/warp.cpp
   ptx/body.cpp ptx/declaration.cpp ptx/flow.cpp ptx/module.cpp ptx/scope.cpp ptx/statement.cpp ptx/tokens.cpp)
 set_target_properties(perch_sim PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/sim

@@ -26,6 +26,7 @@ namespace perch::sim {
   X(illegal_address, CUDA_ERROR_ILLEGAL_ADDRESS, 700, "a kernel accessed an illegal address")                \
   X(launch_out_of_resources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701, "the launch needs too many resources") \
   X(context_is_destroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709, "the context was destroyed")                 \
+  X(assertion, CUDA_ERROR_ASSERT, 710, "an assertion in a kernel failed")                                    \
   X(hardware_stack_error, CUDA_ERROR_HARDWARE_STACK_ERROR, 714, "a kernel overflowed its stack")             \
   X(illegal_instruction, CUDA_ERROR_ILLEGAL_INSTRUCTION, 715, "a kernel ran an illegal instruction")         \
   X(misaligned_address, CUDA_ERROR_MISALIGNED_ADDRESS, 716, "a kernel accessed a misaligned address")        \

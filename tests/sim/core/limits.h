@@ -16,6 +16,7 @@ constexpr std::array<uint32_t, 3> grid{0x7fffffff, 65535, 65535};
 constexpr std::array<uint32_t, 3> block{1024, 1024, 64};
 constexpr unsigned block_threads = 1024;
 constexpr unsigned shared_bytes = 48 * 1024;
+constexpr unsigned shared_bytes_on_request = 163 * 1024;
 constexpr unsigned constant_bytes = 64 * 1024;
 constexpr unsigned parameter_bytes = 4352;
 constexpr unsigned local_bytes = 512 * 1024;

@@ -79,6 +79,7 @@ Status cuModuleUnload(Handle module);
 Status cuModuleGetFunction(Handle* function, Handle module, const char* name);
 Status cuModuleGetGlobal_v2(Address* address, size_t* size, Handle module, const char* name);
 Status cuFuncGetAttribute(int* value, int attribute, Handle function);
+Status cuFuncSetAttribute(Handle function, int attribute, int value);
 Status cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                       unsigned block_y, unsigned block_z, unsigned shared_bytes, Handle stream,
                       void** arguments, void** extra);

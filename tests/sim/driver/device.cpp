@@ -57,13 +57,13 @@ constexpr std::pair<int, unsigned> device_attributes[] = {
     {41, 1},         // UNIFIED_ADDRESSING
     {75, limits::compute_capability / 10},
     {76, limits::compute_capability % 10},
-    {81, 164 * 1024},           // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
-    {82, 65536},                // MAX_REGISTERS_PER_MULTIPROCESSOR
-    {83, 1},                    // MANAGED_MEMORY
-    {87, 2},                    // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
-    {89, 1},                    // CONCURRENT_MANAGED_ACCESS
-    {97, limits::shared_bytes}, // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
-    {106, 32},                  // MAX_BLOCKS_PER_MULTIPROCESSOR
+    {81, 164 * 1024},                      // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
+    {82, 65536},                           // MAX_REGISTERS_PER_MULTIPROCESSOR
+    {83, 1},                               // MANAGED_MEMORY
+    {87, 2},                               // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
+    {89, 1},                               // CONCURRENT_MANAGED_ACCESS
+    {97, limits::shared_bytes_on_request}, // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+    {106, 32},                             // MAX_BLOCKS_PER_MULTIPROCESSOR
 };
 
 } // namespace

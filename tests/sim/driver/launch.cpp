@@ -14,7 +14,7 @@ std::string describe(const Dim3& shape) {
   return concat(shape[0], " x ", shape[1], " x ", shape[2]);
 }
 
-void check_shape(const Launch& launch) {
+void check_shape(const Launch& launch, uint64_t most_dynamic_shared_bytes) {
   const Function& kernel = *launch.kernel;
   const auto reject = [&](const auto&... problem) {
     violate(Status::invalid_value, concat(problem..., "; in kernel ", kernel.name));
@@ -30,9 +30,9 @@ void check_shape(const Launch& launch) {
            kernel.max_threads < limits::block_threads ? " (.maxntid)" : "");
   if (kernel.required_block[0] != 0 && kernel.required_block != launch.block)
     reject("a block of ", describe(launch.block), " is not ", describe(kernel.required_block), " (.reqntid)");
-  if (const uint64_t shared = kernel.shared_bytes + launch.dynamic_shared_bytes;
-      shared > limits::shared_bytes)
-    reject(shared, " bytes of shared memory exceed ", limits::shared_bytes);
+  if (launch.dynamic_shared_bytes > most_dynamic_shared_bytes)
+    reject(kernel.shared_bytes + launch.dynamic_shared_bytes, " bytes of shared memory exceed ",
+           kernel.shared_bytes + most_dynamic_shared_bytes);
 }
 
 /// `extra` is pairs of a CU_LAUNCH_PARAM key and its value, which give all the parameters as one buffer.
@@ -73,7 +73,7 @@ Operation launch_operation(Driver& driver, const KernelNodeParameters& request) 
   const Kernel& kernel = look_up(driver.context.kernels, request.function, "function");
   const auto launch = std::make_shared<Launch>(
       Launch{kernel.program, kernel.function, request.grid, request.block, request.shared_bytes});
-  check_shape(*launch);
+  check_shape(*launch, kernel.most_dynamic_shared_bytes);
   launch->parameters = copy_parameters(*kernel.function, request.arguments, request.extra);
   const auto run = [&driver, launch](Footprint* footprint) {
     try {

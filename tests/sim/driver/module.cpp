@@ -73,7 +73,7 @@ uint64_t function_attribute(const Kernel& kernel, int attribute) {
   case 6: // BINARY_VERSION
     return limits::compute_capability;
   case 8: // MAX_DYNAMIC_SHARED_SIZE_BYTES
-    return limits::shared_bytes - function.shared_bytes;
+    return kernel.most_dynamic_shared_bytes;
   default:
     violate(Status::invalid_value, concat("function attribute ", attribute, " is not simulated"));
   }
@@ -122,7 +122,7 @@ Status cuModuleGetFunction(Handle* function, Handle module, const char* name) {
     const auto known =
         std::ranges::find_if(kernels, [&](const auto& entry) { return entry.second.function == &*found; });
     *non_null(function) = known != kernels.end() ? known->first : driver.new_handle();
-    kernels[*function] = {&program, &*found};
+    kernels.try_emplace(*function, Kernel{&program, &*found, limits::shared_bytes - found->shared_bytes});
   });
 }
 
@@ -136,6 +136,19 @@ Status cuModuleGetGlobal_v2(Address* address, size_t* size, Handle module, const
       *address = found->address;
     if (size)
       *size = found->size;
+  });
+}
+
+Status cuFuncSetAttribute(Handle function, int attribute, int value) {
+  return call(__func__, context_query, [&](Driver& driver) {
+    Kernel& kernel = look_up(driver.context.kernels, function, "function");
+    if (attribute != 8) // MAX_DYNAMIC_SHARED_SIZE_BYTES
+      violate(Status::invalid_value, concat("setting function attribute ", attribute, " is not simulated"));
+    if (value < 0 || kernel.function->shared_bytes + value > limits::shared_bytes_on_request)
+      violate(Status::invalid_value,
+              concat(value, " dynamic and ", kernel.function->shared_bytes,
+                     " static bytes of shared memory exceed ", limits::shared_bytes_on_request));
+    kernel.most_dynamic_shared_bytes = value;
   });
 }
 

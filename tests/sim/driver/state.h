@@ -16,6 +16,7 @@ namespace perch::sim {
 struct Kernel {
   const Program* program;
   const Function* function;
+  uint64_t most_dynamic_shared_bytes;
 };
 
 struct Event {

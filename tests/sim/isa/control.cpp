@@ -28,11 +28,14 @@ void bind_call(Statement& s) {
   size_t argument = 0;
   std::vector<Slot> results = take_slots(s, argument);
   const Term& callee = s.single(argument++);
-  if (callee.is != Term::Is::function || callee.function->is_kernel)
+  const bool is_indirect = callee.is == Term::Is::reg;
+  if (is_indirect)
+    s.out.sources[0] = s.source(callee, b64);
+  else if (callee.is != Term::Is::function || callee.function->is_kernel)
     s.fail(concat("'", callee.name, "' is not a declared function in"));
   s.out.target = s.function.calls.size();
   s.function.calls.push_back({callee.function, take_slots(s, argument), std::move(results)});
-  s.expect_arguments(argument);
+  s.expect_arguments(argument + (is_indirect ? 1 : 0)); // The last is a prototype.
 }
 
 void trap(Warp& warp, Op op, Mask lanes) {

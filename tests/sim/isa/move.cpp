@@ -53,8 +53,10 @@ Handler decode_mov(Statement& s) {
   s.expect_arguments(2);
   if (s.arguments[0].shape == Argument::Shape::vector || s.arguments[1].shape == Argument::Shape::vector)
     return decode_packing(s, type);
-  if (s.single(1).is == Term::Is::function)
-    s.fail("function pointers are not simulated:");
+  if (s.single(1).is == Term::Is::function) {
+    Term& from = s.arguments[1].terms[0];
+    from = {.is = Term::Is::number, .number = {.bits = take_address(s.program, *from.function)}};
+  }
   return decode_displaced(s, type, 0);
 }
 

@@ -1,6 +1,7 @@
 #include "tests/sim/machine/warp.h"
 
 #include "tests/sim/core/limits.h"
+#include "tests/sim/machine/services.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -54,15 +55,32 @@ void pass_values(Warp& warp, Mask lanes, const std::vector<Slot>& from, uint32_t
     });
 }
 
-void enter_call(Warp& warp, const Instruction& instruction, Mask lanes) {
-  const Call& call = warp.frames.back().function->calls[instruction.target];
-  if (warp.frames.size() >= limits::call_depth ||
-      warp.local_top + call.callee->frame_bytes > limits::local_bytes)
+/// The function that the first lane's pointer leads to. Lanes with another pointer are taken out of `lanes`.
+const Function& follow_pointer(const Warp& warp, const Instruction& instruction, const Call& call,
+                               Mask& lanes) {
+  const Lanes& pointers = warp[instruction.sources[0]];
+  const unsigned first = std::countr_zero(lanes);
+  const auto& pointees = warp.block.launch.program->pointees;
+  const uint64_t index = pointers[first] - first_function_address;
+  if (index >= pointees.size() || pointees[index]->is_kernel)
+    violate_at(warp, instruction, first, Status::illegal_instruction,
+               concat("a call of ", hex(pointers[first]), ", which is not a function"));
+  if (!matches(call, *pointees[index]))
+    violate_at(warp, instruction, first, Status::illegal_instruction,
+               concat("the call does not match the parameters of '", pointees[index]->name, "'"));
+  for_each_lane(lanes, [&](unsigned lane) { lanes &= ~(Mask{pointers[lane] != pointers[first]} << lane); });
+  return *pointees[index];
+}
+
+void enter_call(Warp& warp, const Instruction& instruction, const Call& call, const Function& callee,
+                Mask lanes) {
+  if (callee.service)
+    return call_service(warp, instruction, call, callee, lanes);
+  if (warp.frames.size() >= limits::call_depth || warp.local_top + callee.frame_bytes > limits::local_bytes)
     violate_at(warp, instruction, std::countr_zero(lanes), Status::hardware_stack_error, "stack overflow");
   const uint32_t caller_base = warp.frames.back().local_base;
-  push_frame(warp, *call.callee, &call, lanes);
-  pass_values(warp, lanes, call.arguments, caller_base, call.callee->parameters,
-              warp.frames.back().local_base);
+  push_frame(warp, callee, &call, lanes);
+  pass_values(warp, lanes, call.arguments, caller_base, callee.parameters, warp.frames.back().local_base);
 }
 
 void pop_frame(Warp& warp) {
@@ -176,9 +194,14 @@ void run_path(Warp& warp, Path path) {
     case Flow::barrier:
       warp.barrier = &instruction;
       return park(frame, path.next, path.lanes);
-    case Flow::call:
-      park(frame, path.next, path.lanes);
-      return enter_call(warp, instruction, lanes);
+    case Flow::call: {
+      const Call& call = frame.function->calls[instruction.target];
+      Mask callers = lanes;
+      const Function& callee = call.callee ? *call.callee : follow_pointer(warp, instruction, call, callers);
+      park(frame, path.next - 1, lanes & ~callers); // They make their own calls afterwards.
+      park(frame, path.next, path.lanes & ~(lanes & ~callers));
+      return enter_call(warp, instruction, call, callee, callers);
+    }
     case Flow::branch:
       if (lanes == path.lanes) {
         path.next = instruction.target;

@@ -92,6 +92,12 @@ private:
   }
 
   void parse_label(std::string_view name, Scope& scope) {
+    // A call is checked against the function that it reaches, which says more than its prototype does.
+    if (tokens.accept(".callprototype")) {
+      while (!tokens.peek().empty() && tokens.peek() != ";")
+        tokens.next();
+      return tokens.expect(";");
+    }
     if (!tokens.accept(".branchtargets")) {
       if (!scope.labels.emplace(name, function.code.size()).second)
         tokens.fail(concat("label '", name, "' is defined twice"));

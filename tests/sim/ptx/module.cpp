@@ -2,6 +2,7 @@
 
 #include "tests/sim/core/fault.h"
 #include "tests/sim/core/limits.h"
+#include "tests/sim/machine/services.h"
 #include "tests/sim/ptx/body.h"
 #include "tests/sim/ptx/declaration.h"
 
@@ -55,7 +56,7 @@ private:
       tokens.accept(".common");
     const std::string_view directive = tokens.next();
     if (directive == ".entry" || directive == ".func") {
-      parse_function(directive == ".entry");
+      parse_function(directive == ".entry", is_extern);
     } else if (directive == ".global" || directive == ".const") {
       parse_variable(directive == ".const" ? Space::constant : Space::global, is_extern);
     } else if (directive == ".shared") {
@@ -86,6 +87,8 @@ private:
     if (is_generic)
       tokens.expect("(");
     const Term term = scope.find(tokens.name());
+    if (term.is == Term::Is::function && !is_generic)
+      return take_address(program, *term.function);
     if (term.is != Term::Is::variable)
       tokens.fail(concat("'", term.name, "' is not a declared variable"));
     if (is_generic)
@@ -166,7 +169,7 @@ private:
     }
   }
 
-  void parse_function(bool is_kernel) {
+  void parse_function(bool is_kernel, bool is_extern) {
     Function header{.is_kernel = is_kernel};
     Scope parameters{.parent = &scope};
     if (!is_kernel)
@@ -175,6 +178,8 @@ private:
     header.name = name;
     header.parameters = parse_parameters(header, parameters);
     parse_tuning(header);
+    if (is_extern && !is_kernel)
+      find_service(header);
 
     Function* function = scope.find(name).function;
     if (!function) {
@@ -196,16 +201,16 @@ private:
 };
 
 void check_calls(const Function& caller) {
-  const auto same_sizes = [](const std::vector<Slot>& a, const std::vector<Slot>& b) {
-    return std::ranges::equal(a, b, {}, &Slot::size, &Slot::size);
-  };
   for (const Instruction& instruction : caller.code) {
     if (instruction.flow != Flow::call)
       continue;
-    const auto& [callee, arguments, results] = caller.calls[instruction.target];
-    if (callee->code.empty())
+    const Call& call = caller.calls[instruction.target];
+    const Function* callee = call.callee;
+    if (!callee)
+      continue;
+    if (callee->code.empty() && !callee->service)
       fail_at(instruction.line, concat("undefined function '", callee->name, "'"));
-    if (!same_sizes(arguments, callee->parameters) || !same_sizes(results, callee->results))
+    if (!matches(call, *callee))
       fail_at(instruction.line, concat("the call does not match the parameters of '", callee->name, "'"));
   }
 }
@@ -214,11 +219,11 @@ void gather_shared_variables(const Program& program, Function& kernel) {
   std::vector<const Function*> reached{&kernel};
   for (size_t i = 0; i < reached.size(); ++i)
     for (const Call& call : reached[i]->calls)
-      if (std::ranges::find(reached, call.callee) == reached.end()) {
-        reached.push_back(call.callee);
-        kernel.shared_variables.insert(call.callee->shared_variables.begin(),
-                                       call.callee->shared_variables.end());
-      }
+      for (const Function* callee : call.callee ? std::vector{call.callee} : program.pointees)
+        if (std::ranges::find(reached, callee) == reached.end()) {
+          reached.push_back(callee);
+          kernel.shared_variables.insert(callee->shared_variables.begin(), callee->shared_variables.end());
+        }
   for (const uint32_t variable : kernel.shared_variables)
     kernel.shared_bytes += program.shared_variables[variable].size;
   if (kernel.shared_bytes > limits::shared_bytes)
@@ -232,6 +237,9 @@ std::unique_ptr<Program> load_program(std::string_view ptx, DeviceMemory& memory
   auto program = std::make_unique<Program>();
   try {
     ModuleParser(ptx, *program, memory).parse();
+    for (const Function* function : program->pointees)
+      if (function->code.empty() && !function->service)
+        violate(Status::invalid_ptx, concat("undefined function '", function->name, "'"));
     for (Function& function : program->functions) {
       check_calls(function);
       if (function.is_kernel)

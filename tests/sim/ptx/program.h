@@ -3,6 +3,7 @@
 
 #include "tests/sim/ptx/type.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <deque>
@@ -124,7 +125,7 @@ struct Slot {
 struct Function;
 
 struct Call {
-  const Function* callee;
+  const Function* callee; ///< Null if the instruction's first source holds its address.
   std::vector<Slot> arguments;
   std::vector<Slot> results;
 };
@@ -140,6 +141,9 @@ struct Function {
   uint64_t max_threads = 1024; ///< .maxntid
   Dim3 required_block{};       ///< .reqntid, or zeroes.
 
+  /// For a function that the driver supplies: runs one lane's call, and gives its result.
+  uint64_t (*service)(Warp&, const Instruction&, unsigned lane,
+                      const std::vector<uint64_t>& arguments) = nullptr;
   std::vector<Instruction> code; ///< Empty until defined.
   std::vector<std::vector<uint32_t>> branch_tables;
   std::vector<Call> calls;
@@ -157,6 +161,7 @@ struct Variable {
 struct Program {
   unsigned target = 0; ///< 70 for sm_70.
   std::deque<Function> functions;
+  std::vector<const Function*> pointees; ///< The functions whose addresses are taken.
   std::vector<Variable> globals;
   uint64_t constant_bytes = 0;
   /// The first is the launch's dynamic shared memory, which every .extern .shared array names.
@@ -164,5 +169,20 @@ struct Program {
   std::vector<Lanes> constants{Lanes{}};
   std::map<uint64_t, uint32_t> constant_indices{{0, 0}};
 };
+
+/// Code lies in no state space, so reading it is an illegal access.
+constexpr uint64_t first_function_address = uint64_t{7} << window_shift;
+
+inline uint64_t take_address(Program& program, const Function& function) {
+  auto found = std::ranges::find(program.pointees, &function);
+  if (found == program.pointees.end())
+    found = program.pointees.insert(found, &function);
+  return first_function_address + (found - program.pointees.begin());
+}
+
+inline bool matches(const Call& call, const Function& callee) {
+  return std::ranges::equal(call.arguments, callee.parameters, {}, &Slot::size, &Slot::size) &&
+         std::ranges::equal(call.results, callee.results, {}, &Slot::size, &Slot::size);
+}
 
 } // namespace perch::sim

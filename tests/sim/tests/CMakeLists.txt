@@ -15,6 +15,7 @@ function(add_ptx name source)
 endfunction()
 
 add_executable(perch_sim_tests
+  call_test.cpp
   compiled_test.cpp driver_test.cpp flow_test.cpp gpu.cpp header_test.cpp instruction_test.cpp order_test.cpp
   process_test.cpp strictness_test.cpp)
 set_target_properties(perch_sim_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
