@@ -28,12 +28,14 @@ target_link_libraries(perch_client_core
 if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # The driver's functions are called through our own types, which match theirs in layout but not in name.
   set_source_files_properties(cuda/device.cpp cuda/driver.cpp cuda/program.cpp cuda/session.cpp
-    cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp
+    cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp kernels/code.cpp
     PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
 endif()
 
 # The runtime that `perch cc` embeds is made of these too, less the functions that it never calls.
 add_library(perch_client_api OBJECT
+  api/kernels.cpp api/report_kernels.cpp
+  kernels/arrays.cpp kernels/check.cpp kernels/code.cpp kernels/run.cpp kernels/state.cpp kernels/variables.cpp
   api/client.cpp api/error.cpp api/json.cpp api/memory.cpp api/module.cpp api/perch.cpp api/report.cpp
   api/module_options.cpp api/prefetch.cpp api/rebind.cpp prefetch/queue.cpp
   api/report_remarks.cpp api/report_routes.cpp api/report_tuning.cpp api/settings.cpp api/unload.cpp)

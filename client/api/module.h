@@ -8,6 +8,10 @@
 
 namespace perch {
 
+namespace kernels {
+struct State;
+} // namespace kernels
+
 /// How a module stopped being pending.
 struct Resolution {
   perch_status status = PERCH_UNAVAILABLE;
@@ -37,6 +41,8 @@ struct perch_module : std::enable_shared_from_this<perch_module> {
   perch::Resolution resolution; // Never changes once `published`.
   std::atomic<bool> published = false;
   perch::Word settled = 0; // The callback has returned, too.
+
+  std::shared_ptr<perch::kernels::State> hand_written; // Set once, under lock_state.
 
   std::atomic<bool> retired = false;
   bool released = false; // Under lock_state, as is the start of each call to the host.

@@ -1,5 +1,6 @@
 #include "client/api/module_options.h"
 
+#include "client/api/sized.h"
 #include "proto/choice_flags.h"
 
 #include <cstring>
@@ -13,19 +14,16 @@ constexpr std::size_t least_options_size = offsetof(perch_module_options, contex
 } // namespace
 
 Result<perch_module_options> read_module_options(const perch_module_options* given) {
-  perch_module_options options{};
   if (!given)
-    return options;
-  if (given->size < least_options_size || given->size > 4096)
-    return failure("perch_module_options.size must be sizeof(perch_module_options)");
-  const std::string_view bytes(reinterpret_cast<const char*>(given), given->size);
-  if (bytes.find_first_not_of('\0', sizeof options) != std::string_view::npos)
-    return failure("perch_module_options sets a field that libperch " PERCH_VERSION " does not have");
-  std::memcpy(&options, given, std::min(given->size, sizeof options));
+    return perch_module_options{};
+  Result<perch_module_options> known = read_sized(*given, least_options_size, "perch_module_options");
+  if (!known)
+    return known;
+  const perch_module_options& options = *known;
   for (std::size_t i = 0; i < options.entry_point_count; ++i)
     if (!options.entry_points || !options.entry_points[i])
       return failure("an entry point is a null pointer");
-  return options;
+  return known;
 }
 
 Result<CompileOptions> compile_options_for(const Settings& settings, const perch_module_options& own) {

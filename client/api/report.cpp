@@ -1,6 +1,7 @@
 #include "client/api/report.h"
 
 #include "client/api/json.h"
+#include "client/api/report_kernels.h"
 #include "client/api/report_routes.h"
 #include "client/api/report_tuning.h"
 
@@ -164,6 +165,7 @@ std::string report_on(std::span<const std::shared_ptr<Module>> modules) {
         for (const std::string& region : describe_regions(snapshot))
           json.document({}, region);
     });
+    describe_hand_written(json, modules);
   });
   return std::move(json).finish();
 }

@@ -38,17 +38,6 @@ bool is_unmapped(Hull bytes) {
   });
 }
 
-Result<> check_kind(const cuda::PointerFacts& facts, Hull bytes) {
-  if (facts.owner == Owner::host)
-    return is_unmapped(bytes) ? failure("the range is neither readable nor memory of the GPU") : Result<>();
-  if (facts.owner == Owner::device && facts.device_ordinal != 0)
-    return failure("the memory is on GPU " + std::to_string(facts.device_ordinal) + ", and Perch uses GPU 0");
-  if (!Hull{facts.begin, facts.end}.contains(bytes))
-    return failure("the range goes " + std::to_string(bytes.end - facts.end) +
-                   " bytes past the end of its allocation");
-  return {};
-}
-
 std::optional<std::string> standing_failure() {
   const auto lock = lock_state();
   return failure_text[0] ? std::optional<std::string>(failure_text.data()) : std::nullopt;
@@ -95,6 +84,17 @@ std::string name_of(const KeptRange& range) {
 std::string describe(const Setback& setback) {
   const std::string reason = fallback_names[static_cast<std::size_t>(setback.reason)];
   return setback.detail.empty() ? reason : reason + ": " + setback.detail;
+}
+
+Result<> check_kind(const cuda::PointerFacts& facts, Hull bytes) {
+  if (facts.owner == Owner::host)
+    return is_unmapped(bytes) ? failure("the range is neither readable nor memory of the GPU") : Result<>();
+  if (facts.owner == Owner::device && facts.device_ordinal != 0)
+    return failure("the memory is on GPU " + std::to_string(facts.device_ordinal) + ", and Perch uses GPU 0");
+  if (!Hull{facts.begin, facts.end}.contains(bytes))
+    return failure("the range goes " + std::to_string(bytes.end - facts.end) +
+                   " bytes past the end of its allocation");
+  return {};
 }
 
 Attempt<> read_from_device(const KeptRange& range, Hull bytes, void* to) {

@@ -51,6 +51,9 @@ std::string name_of(const KeptRange& range);
 /// "transfer failed: copying from the device: …"
 std::string describe(const Setback& setback);
 
+/// Fails unless calls can use the bytes, whose first has these facts.
+Result<> check_kind(const cuda::PointerFacts& facts, Hull bytes);
+
 /// Makes the bytes of a range right for the CPU to read, or says why they are not. Needs the turn.
 Attempt<> bring_back(KeptRange& range, Hull bytes);
 

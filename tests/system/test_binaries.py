@@ -46,7 +46,7 @@ def test_never_contains(build, path, forbidden, required):
 
 
 def test_libperch_exports_exactly_its_header(build):
-    header = (Path(__file__).parents[2] / "client/include/perch/perch.h").read_text()
+    header = "".join(path.read_text() for path in Path(__file__).parents[2].glob("client/include/perch/*.h"))
     declared = set(re.findall(r"^PERCH_API .*?\b(perch_\w+)\(", header, re.MULTILINE))
     table = [
         line.split() for line in output("nm", "-D", "--defined-only", build / "lib/libperch.so").splitlines()
