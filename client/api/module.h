@@ -51,6 +51,7 @@ struct perch_module : std::enable_shared_from_this<perch_module> {
 
   /// In the stand-in that the report file keeps of a module that is gone: the JSON of each region.
   std::vector<std::string> past_regions;
+  std::vector<std::string> past_kernels; // Likewise, of each hand-written kernel.
 };
 
 namespace perch {

@@ -148,6 +148,7 @@ std::shared_ptr<Module> stand_in_for(const Module& module) {
   stand_in->resolution = module.resolution;
   stand_in->resolution.instance.reset();
   stand_in->past_regions = describe_regions({module, &module.resolution});
+  stand_in->past_kernels = describe_hand_written(module);
   stand_in->published = true;
   stand_in->released = true;
   return stand_in;
@@ -165,7 +166,14 @@ std::string report_on(std::span<const std::shared_ptr<Module>> modules) {
         for (const std::string& region : describe_regions(snapshot))
           json.document({}, region);
     });
-    describe_hand_written(json, modules);
+    std::vector<std::string> kernels;
+    for (const std::shared_ptr<Module>& module : modules)
+      std::ranges::move(describe_hand_written(*module), std::back_inserter(kernels));
+    if (!kernels.empty())
+      json.array("kernels", [&] {
+        for (const std::string& kernel : kernels)
+          json.document({}, kernel);
+      });
   });
   return std::move(json).finish();
 }

@@ -1,5 +1,6 @@
 #include "client/api/report_kernels.h"
 
+#include "client/api/json.h"
 #include "client/kernels/state.h"
 
 namespace perch {
@@ -8,29 +9,28 @@ namespace {
 using kernels::Record;
 
 struct Entry {
-  const Module& module;
   std::shared_ptr<const kernels::Code> code;
   DeviceName name;
   Record record;
 };
 
 /// Launches from before the module was ready join the later ones of the same kernel.
-void add_entries(const Module& module, std::vector<Entry>& entries) {
+std::vector<Entry> entries_of(const Module& module) {
   auto lock = lock_state();
   if (!module.hand_written)
-    return;
+    return {};
   const kernels::Records records = module.hand_written->records;
   const std::shared_ptr<const kernels::Code> code = module.hand_written->code;
   lock.unlock();
+  std::vector<Entry> entries;
   for (const auto& [key, record] : records) {
     DeviceName name{.source = key};
     if (code)
       if (const Result<std::size_t> index = find_name(code->kernel_names, key, "kernel"))
         name = code->kernel_names[*index];
-    const auto same = std::ranges::find_if(
-        entries, [&](const Entry& entry) { return &entry.module == &module && entry.name == name; });
+    const auto same = std::ranges::find(entries, name, &Entry::name);
     if (same == entries.end()) {
-      entries.push_back({module, code, std::move(name), record});
+      entries.push_back({code, std::move(name), record});
       continue;
     }
     Record other = record;
@@ -38,14 +38,15 @@ void add_entries(const Module& module, std::vector<Entry>& entries) {
       std::swap(other, same->record);
     same->record.add(other);
   }
+  return entries;
 }
 
-void describe_entry(JsonWriter& json, const Entry& entry) {
+void describe_entry(JsonWriter& json, const Module& module, const Entry& entry) {
   const Record& record = entry.record;
   json.text("name", entry.name.source);
   if (!entry.name.symbol.empty())
     json.text("symbol", entry.name.symbol);
-  json.text("module", entry.module.name);
+  json.text("module", module.name);
   json.object("runs", [&] {
     json.number("cuda", record.on_gpu);
     json.number("cpu", record.on_cpu);
@@ -71,15 +72,14 @@ void describe_entry(JsonWriter& json, const Entry& entry) {
 
 } // namespace
 
-void describe_hand_written(JsonWriter& json, std::span<const std::shared_ptr<Module>> modules) {
-  std::vector<Entry> entries;
-  for (const std::shared_ptr<Module>& module : modules)
-    add_entries(*module, entries);
-  if (!entries.empty())
-    json.array("kernels", [&] {
-      for (const Entry& entry : entries)
-        json.object({}, [&] { describe_entry(json, entry); });
-    });
+std::vector<std::string> describe_hand_written(const Module& module) {
+  std::vector<std::string> kernels = module.past_kernels;
+  for (const Entry& entry : entries_of(module)) {
+    JsonWriter json;
+    json.object({}, [&] { describe_entry(json, module, entry); });
+    kernels.push_back(std::move(json).finish());
+  }
+  return kernels;
 }
 
 } // namespace perch

@@ -311,6 +311,7 @@ int main(int argc, char** argv) {
   for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
     if (strcmp(argv[2], scenarios[i].name) == 0) {
       scenarios[i].run();
+      perch_release(module);
       perch_close(client);
       return 0;
     }
