@@ -32,7 +32,7 @@ CXX_RUNTIME = re.compile(r"lib(stdc\+\+|gcc_s)\.so")
 
 @dataclass(frozen=True)
 class Source:
-    group: str  # "cases", "random" or "bench".
+    group: str  # "cases", "random", "example" or "bench".
     path: Path
 
     @property
@@ -48,11 +48,25 @@ def collect_sources(scratch: Path, seed: int, nests: int) -> list[Source]:
         path = scratch / f"seeds_{first}_to_{first + count - 1}.c"
         path.write_text(call(sys.executable, ROOT / "tests/system/fuzz.py", "--show", str(first), str(count)))
         sources.append(Source("random", path))
+    sources.append(Source("example", ROOT / "examples/cuda/photo.cu"))
     return sources + [Source("bench", path) for path in suite.KERNELS.values()]
+
+
+def build_example(build: Path, kit: Path, gpu_arch: str | None, source: Source) -> None:
+    """The host of some hand-written kernels, which loads their artifact itself."""
+    program = kit / source.name
+    program.parent.mkdir()
+    shutil.copy(build / "examples/perch-example-cuda", program)
+    target = ["--gpu-arch", gpu_arch] if gpu_arch else []
+    module = build / f"examples/{source.path.stem}.ll"
+    call(build / "bin/perch", "compile", "--emit", "artifact", *target, "-o", f"{program}.artifact", module)
 
 
 def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, source: Source) -> None:
     """Makes NAME.artifact, and NAME, which is the original program with a place to swap the artifact in."""
+    if source.group == "example":
+        build_example(build, kit, gpu_arch, source)
+        return
     clang = "clang++-22" if source.path.suffix == ".cpp" else "clang-22"
     module = scratch / f"{source.group}-{source.path.stem}.bc"
     exposed = module.with_suffix(".exposed.bc")
@@ -94,6 +108,8 @@ def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, s
 
 
 def describe(source: Source, has_libdevice: bool) -> dict[str, object]:
+    if source.group == "example":
+        return {"name": source.name, "expect": "launches", "functions": []}
     text = source.path.read_text()
     if "// also: needs libdevice" in text and not has_libdevice:
         print(f"There is no libdevice, so {source.name} stays on the CPU, and only its answer is checked.")

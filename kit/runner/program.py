@@ -69,11 +69,11 @@ class Execution:
     fault: str = ""
 
 
-def execute(name: str, setting: Setting, variables: dict[str, str]) -> Execution:
+def execute(name: str, setting: Setting, variables: dict[str, str], *arguments: str) -> Execution:
     patience = setting.patience()
     try:
         done = subprocess.run(
-            [str(setting.kit / name)],
+            [str(setting.kit / name), *arguments],
             env={**setting.environment, **variables},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -122,14 +122,24 @@ def missed_route(expect: str, regions: list[dict[str, Any]], result: Result) -> 
     return ""
 
 
+def judge_launches(kernels: list[dict[str, Any]], result: Result) -> Result:
+    result.gpu_runs = result.launches = sum(kernel["runs"]["cuda"] for kernel in kernels)
+    result.fallbacks = dict(sum((Counter(kernel["fallbacks"]) for kernel in kernels), Counter()))
+    if result.fallbacks or not result.launches:
+        result.verdict = "missed"
+    return result
+
+
 def check_program(program: dict[str, Any], setting: Setting) -> Result:
     name, functions = program["name"], program["functions"]
     result = Result(name, functions=len(functions))
     if setting.is_out_of_time():
         return Result(name, "skipped", "out of time")
-    original = execute(name, setting, {})
+    hand_written = program["expect"] == "launches"
+    arguments = [f"{setting.kit / name}.artifact"] if hand_written else []
+    original = execute(name, setting, {"PERCH_DEVICE": "cpu"} if hand_written else {}, *arguments)
     with tempfile.TemporaryDirectory() as folder:
-        offloaded = execute(name, setting, setting.offloading(name, Path(folder)))
+        offloaded = execute(name, setting, setting.offloading(name, Path(folder)), *arguments)
         path = Path(folder, "report.json")
         report = json.loads(path.read_text()) if path.exists() else {"regions": []}
     result.detail = wrong_answer(original, offloaded)
@@ -139,6 +149,8 @@ def check_program(program: dict[str, Any], setting: Setting) -> Result:
         result.verdict = "WRONG"
         return result
 
+    if hand_written:
+        return judge_launches(report.get("kernels", []), result)
     regions = [region for region in report["regions"] if region["function"] in functions]
     least = 2 if name.startswith("random/") else WARP  # Random nests are tiny.
     parallel = [region for region in regions if region["runs"]["cuda"] and region["max_threads"] >= least]

@@ -14,6 +14,7 @@ PROGRAMS = [
     "cases/huge_grid",
     "cases/overlap",
     "random/*",
+    "example/photo",
     "bench/axpy",
     "bench/matmul_float",
 ]
