@@ -45,6 +45,7 @@ struct wire::Fields<ArrayInfo> {
     field(11, x.input);
     field(12, x.alarm);
     field(13, x.strides);
+    field(14, x.blank);
   }
 };
 

@@ -55,6 +55,9 @@ struct ArrayInfo {
   /// Not zero if the caller picks each dimension's stride: the first of `rank` inputs that hold them. The CPU
   /// code takes the last to be the element's size, so where it is not, it must be given a copy.
   std::uint32_t strides = 0;
+  /// Not zero if an allocation is known whose bytes are all zero or unset: the first of two inputs that hold
+  /// its start and size. What lies inside it may be written before the alarm is heard, and cleared again.
+  std::uint32_t blank = 0;
   bool operator==(const ArrayInfo&) const = default;
 };
 

@@ -28,7 +28,7 @@ TEST(Agreement, Artifact) {
                float_fields { type: ELEMENT_TYPE_F64 offset: 8 period: 0x10000000000 }
                rank: 3 element_size: 4 alignment: 16 masked: true }
       arrays { name: "B" rank: 1 element_size: 1 alignment: 1 sent_is_touched: true cleared: true input: 5
-               alarm: true strides: 6 }
+               alarm: true strides: 6 blank: 9 }
       kernels { name: "gemm_0" dimensions: 3 block_x: 32 block_y: 4 block_z: 2 parameters: 7
                 tile_x: 128 tile_y: 16 tile_z: 6 shared_bytes: 4096 variant: 1 uses: [0, 1] completes: 1 }
       ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry gemm_0() { ret; }\n"

@@ -42,6 +42,7 @@ struct Array {
   /// Makes it a *window*: a statement takes the address of its first element, and may read any of as many as
   /// this parameter says.
   std::optional<unsigned> extent;
+  unsigned blank = 0; // As in ArrayInfo.
 };
 
 /// A load that was moved ahead of the nest, because a bound or an address depends on it.
