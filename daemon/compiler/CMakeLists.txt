@@ -44,6 +44,7 @@ add_library(perch_compiler STATIC
   cpu/vector_math.cpp
   cpu/wavefronts.cpp
   detect/copies.cpp
+  detect/copy_plan.cpp
   detect/detect.cpp
   detect/links.cpp
   detect/obstacles.cpp

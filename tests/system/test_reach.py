@@ -74,3 +74,31 @@ def test_kernels(shared_perch, built, form, tmp_path):
     source, expected = built
     module = emit_ir(source, tmp_path / "program.bc", form, flags_for(source))
     check_both_routes(shared_perch, module, kernels_of(source), expected)
+
+
+@pytest.mark.skipif(not shutil.which("flang-22"), reason="flang-22 is not installed")
+def test_fortran_complex(shared_perch, tmp_path):
+    source, caller = PROGRAMS / "fortran/complex.f90", PROGRAMS / "fortran/caller.c"
+    flang = ["flang-22", "-ffp-contract=off", "-c", "-emit-llvm", source, "-o", tmp_path / "kernels.bc"]
+    subprocess.run(flang, check=True, timeout=TIMEOUT)
+    link = ["-Xclang", "-mlink-bitcode-file", "-Xclang", str(tmp_path / "kernels.bc")]
+    module = emit_ir(caller, tmp_path / "program.bc", flags=link)
+    check_both_routes(shared_perch, module, kernels_of(source), native_output(caller, link))
+
+
+def test_another_librarys_quotients_are_kept(shared_perch, tmp_path):
+    library = tmp_path / "textbook.so"
+    clang(PROGRAMS / "library/textbook.c", "-shared", "-fPIC", "-o", library)
+    source = PROGRAMS / "library/quotients.c"
+    module = emit_ir(source, tmp_path / "quotients.bc")
+    usual = shared_perch.offload(module)
+    assert usual.runs("cuda") == 1 and usual.stdout == native_output(source)
+    other = shared_perch.offload(module, env={"LD_PRELOAD": str(library)})
+    assert other.fallbacks() == {"assumption failed": 1}
+    assert usual.stdout != other.stdout == native_output(source, [str(library)])
+
+
+def test_complex_magnitudes_and_angles(shared_perch, libdevice, tmp_path):
+    run = shared_perch.offload("--verify", emit_ir(PROGRAMS / "library/polar.c", tmp_path / "polar.bc"))
+    assert run.status == 0 and run.runs("cuda") == 1, run.stderr
+    assert run.stdout == b"5.0000 0.9273 13.0000 -1.1760\n"

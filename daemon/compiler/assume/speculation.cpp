@@ -16,9 +16,15 @@ using namespace llvm::PatternMatch;
 namespace perch::compiler {
 namespace {
 
+constexpr const char* rare_tag = "perch.rare";
+
 /// The index, if the select adds a length to it where it is negative. Likewise a count for which -1 means
 /// "all the rest", as in std::span::subspan.
 Value* wrapped_index(SelectInst& select) {
+  if (Value* sign = nullptr;
+      select.hasMetadata(rare_tag) &&
+      match(select.getCondition(), m_SpecificICmp(ICmpInst::ICMP_SLT, m_Value(sign), m_Zero())))
+    return sign;
   Value* index = select.getFalseValue();
   if (index->getType()->isIntegerTy(64) &&
       match(select.getCondition(), m_SpecificICmp(ICmpInst::ICMP_EQ, m_Specific(index), m_AllOnes())))
@@ -54,6 +60,13 @@ bool surely_wraps(Value* index, const BasicBlock& block, const DominatorTree& do
 }
 
 } // namespace
+
+Value* unless_negative(IRBuilderBase& builder, Value* sign, Value* rare, Value* usual) {
+  Value* choice = builder.CreateSelect(builder.CreateIsNeg(sign), rare, usual);
+  if (auto* select = dyn_cast<SelectInst>(choice))
+    select->setMetadata(rare_tag, MDNode::get(builder.getContext(), {}));
+  return choice;
+}
 
 Speculation::Speculation(Function& function) : function_(function) {
   purify_math();

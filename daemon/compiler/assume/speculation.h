@@ -3,7 +3,15 @@
 
 #include "daemon/compiler/assume/conditions.h"
 
+namespace llvm {
+class IRBuilderBase;
+} // namespace llvm
+
 namespace perch::compiler {
+
+/// `sign < 0 ? rare : usual`. A region takes it for `usual`, if its guard can see to that.
+llvm::Value* unless_negative(llvm::IRBuilderBase& builder, llvm::Value* sign, llvm::Value* rare,
+                             llvm::Value* usual);
 
 /// While this lives, the function reads as if no check failed, no math call set errno, and no index were
 /// negative where the code provides for that, as Python's does. Afterwards it means what it did before. Only

@@ -1,11 +1,12 @@
 #include "daemon/compiler/detect/copies.h"
 
+#include "daemon/compiler/assume/checks.h"
+#include "daemon/compiler/detect/copy_plan.h"
 #include "daemon/compiler/nest/loop_analyses.h"
 #include "daemon/compiler/normalise/steering.h"
 
-#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -17,48 +18,58 @@ namespace {
 
 constexpr const char* two_arrays_tag = "perch.two_arrays";
 constexpr unsigned held_operands = 3; // The target, the source or value, and the length.
-constexpr unsigned widest_element_log = 3;
 
-/// The type in which the function touches the same memory, so that the array keeps one type.
-Type* element_type(MemIntrinsic& call, unsigned bytes) {
-  for (Instruction& access : instructions(*call.getFunction())) {
-    Value* address = getLoadStorePointerOperand(&access);
-    Type* type = address ? getLoadStoreType(&access) : nullptr;
-    if (type && (type->isFloatTy() || type->isDoubleTy()) && type->getPrimitiveSizeInBits() == 8 * bytes &&
-        any_of(call.args(), [&](Value* argument) {
-          return argument->getType()->isPointerTy() &&
-                 getUnderlyingObject(argument) == getUnderlyingObject(address);
-        }))
-      return type;
+/// Each loop's iterations, outermost first. No object has 2^63 bytes, so they are signed.
+SmallVector<Value*, 3> counts_of(const CopyPlan& plan, IRBuilder<>& builder) {
+  const std::uint64_t element_bytes = plan.element->getPrimitiveSizeInBits() / 8;
+  Value* length = plan.call->getLength();
+  if (plan.extents.empty())
+    return {element_bytes == 1 ? length : builder.CreateLShr(length, Log2_64(element_bytes))};
+  SmallVector<Value*, 3> counts;
+  for (Value* extent : plan.extents) {
+    counts.push_back(builder.CreateSExt(extent, builder.getInt64Ty()));
+    add_check(builder, builder.CreateICmpULT(counts.back(), builder.getInt64(plan.limit)));
   }
-  return IntegerType::get(call.getContext(), 8 * bytes);
+  if (plan.bytes > element_bytes)
+    counts.push_back(builder.getInt64(plan.bytes / element_bytes));
+  return counts;
+}
+
+/// Leaves the builder in a loop that runs at least once, and returns its counter.
+PHINode* open_loop(IRBuilder<>& builder, Value* count, SmallVectorImpl<BranchInst*>& latches) {
+  const DebugLoc location = builder.getCurrentDebugLocation();
+  BasicBlock* preheader = builder.GetInsertBlock();
+  BasicBlock* exit = preheader->splitBasicBlock(builder.GetInsertPoint());
+  BasicBlock* body = BasicBlock::Create(exit->getContext(), "copy", exit->getParent(), exit);
+  preheader->getTerminator()->setSuccessor(0, body);
+  builder.SetInsertPoint(body);
+  PHINode* counter = builder.CreatePHI(count->getType(), 2);
+  auto* next = cast<Instruction>(builder.CreateNSWAdd(counter, builder.getInt64(1)));
+  latches.push_back(builder.CreateCondBr(builder.CreateICmpSLT(next, count), body, exit));
+  counter->addIncoming(builder.getInt64(0), preheader);
+  counter->addIncoming(next, body);
+  builder.SetInsertPoint(next);
+  builder.SetCurrentDebugLocation(location);
+  return counter;
+}
+
+StoreInst* copy_element(const CopyPlan& plan, Value* index, IRBuilder<>& builder) {
+  auto at = [&](Value* start) { return builder.CreateInBoundsGEP(plan.element, start, index); };
+  const unsigned bits = plan.element->getPrimitiveSizeInBits();
+  Value* value = plan.call->getArgOperand(1);
+  if (isa<MemSetInst>(plan.call))
+    value = builder.CreateBitCast(builder.CreateMul(builder.CreateZExt(value, builder.getIntNTy(bits)),
+                                                    builder.getInt(APInt::getSplat(bits, APInt(8, 1)))),
+                                  plan.element);
+  else
+    value = builder.CreateLoad(plan.element, at(value));
+  StoreInst* store = builder.CreateStore(value, at(plan.call->getRawDest()));
+  if (plan.two_arrays)
+    store->setMetadata(two_arrays_tag, MDNode::get(store->getContext(), {}));
+  return store;
 }
 
 } // namespace
-
-struct CopyLoops::Plan {
-  Plan(MemIntrinsic& call, ScalarEvolution& evolution) : call(&call) {
-    auto* copy = dyn_cast<MemTransferInst>(&call);
-    size_log = std::min({widest_element_log, Log2(call.getDestAlign().valueOrOne()),
-                         copy ? Log2(copy->getSourceAlign().valueOrOne()) : widest_element_log,
-                         evolution.getMinTrailingZeros(evolution.getSCEV(call.getLength()))});
-    element = element_type(call, 1U << size_log);
-    if (!isa<MemMoveInst>(call))
-      return;
-    const SCEV* shift =
-        evolution.getMinusSCEV(evolution.getSCEV(call.getRawDest()), evolution.getSCEV(copy->getRawSource()));
-    two_arrays = isa<SCEVCouldNotCompute>(shift);
-    may_go_forwards = two_arrays || !evolution.isKnownPositive(shift);
-    may_go_backwards = !two_arrays && !evolution.isKnownNonPositive(shift);
-  }
-
-  MemIntrinsic* call;
-  unsigned size_log = 0;
-  Type* element = nullptr;
-  bool two_arrays = false;
-  bool may_go_forwards = true;
-  bool may_go_backwards = false;
-};
 
 CopyLoops::CopyLoops(Function& function) {
   SmallVector<Instruction*> calls = instructions_in_loops(function);
@@ -68,13 +79,13 @@ CopyLoops::CopyLoops(Function& function) {
   });
   if (calls.empty())
     return;
-  std::vector<Plan> plans;
+  std::vector<CopyPlan> plans;
   {
     LoopAnalyses analyses(function);
     for (Instruction* call : calls)
-      plans.emplace_back(*cast<MemIntrinsic>(call), analyses.evolution);
+      plans.push_back(plan_copy(*cast<MemIntrinsic>(call), analyses));
   }
-  for (const Plan& plan : plans) {
+  for (const CopyPlan& plan : plans) {
     Instruction* forwards = plan.call;
     Instruction* backwards = plan.call;
     if (plan.may_go_forwards && plan.may_go_backwards) {
@@ -85,58 +96,41 @@ CopyLoops::CopyLoops(Function& function) {
                                     plan.call->getIterator(), &backwards, &forwards);
     }
     if (plan.may_go_forwards)
-      add_loop(plan, forwards, false);
+      add_loops(plan, forwards, false);
     if (plan.may_go_backwards)
-      add_loop(plan, backwards, true);
+      add_loops(plan, backwards, true);
     plan.call->eraseFromParent();
   }
 }
 
-void CopyLoops::add_loop(const Plan& plan, Instruction* before, bool backwards) {
-  MemIntrinsic& call = *plan.call;
+void CopyLoops::add_loops(const CopyPlan& plan, Instruction* before, bool backwards) {
   IRBuilder<> builder(before);
-  Value* zero = builder.getInt64(0);
-  Value* one = builder.getInt64(1);
-  // No object has 2^63 bytes, so the count is signed.
-  Value* count = plan.size_log == 0 ? call.getLength() : builder.CreateLShr(call.getLength(), plan.size_log);
-  Instruction* end =
-      SplitBlockAndInsertIfThen(builder.CreateICmpSGT(count, zero), before->getIterator(), false);
-  BasicBlock* preheader = end->getParent();
-  BasicBlock* exit = preheader->splitBasicBlock(end);
-  BasicBlock* body = BasicBlock::Create(call.getContext(), "copy", call.getFunction(), exit);
-  preheader->getTerminator()->setSuccessor(0, body);
+  SmallVector<Value*, 3> counts = counts_of(plan, builder);
+  Value* any = builder.CreateAnd(
+      map_to_vector(counts, [&](Value* count) { return builder.CreateICmpSGT(count, builder.getInt64(0)); }));
+  BasicBlock* head = before->getParent();
+  builder.SetInsertPoint(SplitBlockAndInsertIfThen(any, before->getIterator(), /*Unreachable=*/false));
+  Copy& copy =
+      copies_.emplace_back(cast<MemIntrinsic>(plan.call->clone()), cast<BranchInst>(head->getTerminator()));
 
-  builder.SetInsertPoint(body);
-  builder.SetCurrentDebugLocation(call.getDebugLoc());
-  PHINode* counter = builder.CreatePHI(builder.getInt64Ty(), 2);
-  Copy& copy = copies_.emplace_back(cast<MemIntrinsic>(call.clone()));
+  Value* index = nullptr;
+  for (Value* count : counts) {
+    Value* counter = open_loop(builder, count, copy.latches);
+    index = index ? builder.CreateAdd(builder.CreateMul(index, count), counter) : counter;
+  }
+  if (backwards)
+    index = builder.CreateNSWSub(builder.CreateNSWSub(counts.front(), builder.getInt64(1)), index);
   for (unsigned i = 0; i < held_operands; ++i) {
-    Value* operand = call.getArgOperand(i);
+    Value* operand = plan.call->getArgOperand(i);
     copy.holders.push_back(builder.Insert(new BitCastInst(operand, operand->getType())));
     copy.call->setArgOperand(i, PoisonValue::get(operand->getType()));
   }
-  Value* index = backwards ? builder.CreateNSWSub(builder.CreateNSWSub(count, one), counter) : counter;
-  auto at = [&](Value* start) { return builder.CreateInBoundsGEP(plan.element, start, index); };
-  const unsigned bits = 8U << plan.size_log;
-  Value* value = call.getArgOperand(1);
-  if (isa<MemSetInst>(call))
-    value = builder.CreateBitCast(builder.CreateMul(builder.CreateZExt(value, builder.getIntNTy(bits)),
-                                                    builder.getInt(APInt::getSplat(bits, APInt(8, 1)))),
-                                  plan.element);
-  else
-    value = builder.CreateLoad(plan.element, at(value));
-  copy.store = builder.CreateStore(value, at(call.getRawDest()));
-  if (plan.two_arrays)
-    copy.store->setMetadata(two_arrays_tag, MDNode::get(call.getContext(), {}));
-  Value* next = builder.CreateNSWAdd(counter, one);
-  copy.latch = builder.CreateCondBr(builder.CreateICmpSLT(next, count), body, exit);
-  counter->addIncoming(zero, preheader);
-  counter->addIncoming(next, body);
+  copy.store = copy_element(plan, index, builder);
 }
 
-// A region may have been spliced in around any of these blocks, so they stay. The loop makes the call, once.
+// A region may have been spliced in around these blocks, so they stay. The loops make the call, once.
 CopyLoops::~CopyLoops() {
-  for (auto& [call, holders, store, latch] : copies_) {
+  for (auto& [call, entry, latches, holders, store] : copies_) {
     for (auto [i, holder] : enumerate(holders))
       call->setArgOperand(i, holder);
     store->setMetadata(two_arrays_tag, nullptr);
@@ -145,15 +139,18 @@ CopyLoops::~CopyLoops() {
     Value* stored = store->getValueOperand();
     store->eraseFromParent();
     RecursivelyDeleteTriviallyDeadInstructions(stored);
-    latch->setCondition(ConstantInt::getFalse(latch->getContext()));
+    if (latches.size() > 1) // Two negative extents make a length too.
+      entry->setCondition(ConstantInt::getTrue(call->getContext()));
+    for (BranchInst* latch : latches)
+      latch->setCondition(ConstantInt::getFalse(call->getContext()));
   }
 }
 
 std::vector<const BasicBlock*> CopyLoops::headers() const {
   std::vector<const BasicBlock*> headers;
-  headers.reserve(copies_.size());
   for (const Copy& copy : copies_)
-    headers.push_back(copy.latch->getSuccessor(0));
+    for (const BranchInst* latch : copy.latches)
+      headers.push_back(latch->getSuccessor(0));
   return headers;
 }
 

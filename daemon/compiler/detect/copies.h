@@ -15,6 +15,8 @@ class StoreInst;
 
 namespace perch::compiler {
 
+struct CopyPlan;
+
 /// While this lives, each memset, memcpy and memmove in a loop reads as a loop over its elements. Afterwards
 /// the calls are back, so the original keeps the C library's speed.
 class CopyLoops {
@@ -29,13 +31,14 @@ public:
 
 private:
   struct Copy {
-    llvm::MemIntrinsic* call;                         // In no block, and without its operands.
-    llvm::SmallVector<llvm::Instruction*, 3> holders; // Uses of those in the loop, which later steps update.
-    llvm::StoreInst* store;
-    llvm::BranchInst* latch;
+    llvm::MemIntrinsic* call = nullptr; // In no block, and without its operands.
+    llvm::BranchInst* entry = nullptr;
+    llvm::SmallVector<llvm::BranchInst*, 3> latches;
+    llvm::SmallVector<llvm::Instruction*, 3>
+        holders; // Uses of the call's operands, which later steps update.
+    llvm::StoreInst* store = nullptr;
   };
-  struct Plan;
-  void add_loop(const Plan& plan, llvm::Instruction* before, bool backwards);
+  void add_loops(const CopyPlan& plan, llvm::Instruction* before, bool backwards);
 
   std::vector<Copy> copies_;
 };

@@ -15,7 +15,8 @@ enum class ComplexOperation { product, quotient };
 /// Nothing unless this declares one of those for float or double, as x86-64 passes them.
 std::optional<ComplexOperation> complex_operation(const llvm::Function& function);
 
-/// Front ends do not say that they touch no memory.
-void declare_complex_pure(llvm::Module& module);
+/// Declares that those touch no memory, which front ends do not. It also turns cabs and carg into hypot and
+/// atan2, as which C defines them.
+void simplify_complex_calls(llvm::Module& module);
 
 } // namespace perch::compiler

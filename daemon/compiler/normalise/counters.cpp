@@ -1,10 +1,12 @@
 #include "daemon/compiler/normalise/counters.h"
 
+#include "daemon/compiler/assume/speculation.h"
 #include "daemon/compiler/nest/loop_analyses.h"
 #include "daemon/compiler/normalise/steering.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
@@ -83,19 +85,46 @@ bool is_opaque(Instruction& instruction, ScalarEvolution& evolution) {
          !is_division_by_constant(instruction) && isa<SCEVUnknown>(evolution.getSCEV(&instruction));
 }
 
-bool steps_by_variable(const Loop& loop, Value* side, ScalarEvolution& evolution) {
-  const auto* counter = dyn_cast<SCEVAddRecExpr>(evolution.getSCEV(side));
-  return counter && counter->getLoop() == &loop && !isa<SCEVConstant>(counter->getOperand(1));
-}
+/// For a loop that goes on while `(i += step) < bound`, or `<=`.
+void count_strides(Loop& loop, const LoopAnalyses& analyses) {
+  ICmpInst* test = loop.getLoopPreheader() ? loop.getLatchCmpInst() : nullptr;
+  auto* next = test ? dyn_cast<BinaryOperator>(test->getOperand(0)) : nullptr;
+  PHINode* counter = nullptr;
+  Value* start = nullptr;
+  Value* step = nullptr;
+  if (!next || next->getOpcode() != Instruction::Add || !matchSimpleRecurrence(next, counter, start, step) ||
+      counter->getParent() != loop.getHeader() ||
+      counter->getIncomingValueForBlock(loop.getLoopLatch()) != next || isa<Constant>(step))
+    return;
+  auto* latch = cast<BranchInst>(loop.getLoopLatch()->getTerminator());
+  Value* bound = test->getOperand(1);
+  if (latch->getSuccessor(0) != loop.getHeader() || !can_hoist(step, loop) || !can_hoist(bound, loop) ||
+      !(ICmpInst::isLT(test->getPredicate()) || ICmpInst::isLE(test->getPredicate())) ||
+      (test->isSigned() && !next->hasNoSignedWrap()))
+    return;
 
-/// A loop that steps by zero would never end, so its count may divide by the step. Code must not.
-struct NonZeroDivisors : SCEVRewriteVisitor<NonZeroDivisors> {
-  using SCEVRewriteVisitor::SCEVRewriteVisitor;
-  const SCEV* visitUDivExpr(const SCEVUDivExpr* division) { // NOLINT(readability-identifier-naming)
-    const SCEV* divisor = SE.getUMaxExpr(visit(division->getRHS()), SE.getOne(division->getType()));
-    return SE.getUDivExpr(visit(division->getLHS()), divisor);
-  }
-};
+  IRBuilder<> builder(latch);
+  Value* zero = Constant::getNullValue(step->getType());
+  Value* one = ConstantInt::get(step->getType(), 1);
+  // Negative unless the step is positive, and too small to make an unsigned counter wrap.
+  Value* doubt = builder.CreateOr(step, builder.CreateSub(step, one));
+  if (test->isUnsigned())
+    doubt = builder.CreateOr({doubt, start, bound});
+  Value* room = builder.CreateSub(builder.CreateSub(bound, start), test->isStrictPredicate() ? one : zero);
+  Value* repeats = builder.CreateUDiv(room, builder.CreateBinaryIntrinsic(Intrinsic::umax, step, one));
+  repeats = builder.CreateSelect(builder.CreateICmp(test->getPredicate(), start, bound), repeats, zero);
+  doubt = builder.CreateFreeze(doubt);
+  repeats = builder.CreateFreeze(repeats);
+  hoist(doubt, analyses);
+  hoist(repeats, analyses);
+
+  PHINode* done = PHINode::Create(step->getType(), 2, "", loop.getHeader()->begin());
+  done->addIncoming(zero, loop.getLoopPreheader());
+  done->addIncoming(builder.CreateAdd(done, one), loop.getLoopLatch());
+  Value* left = builder.CreateSub(repeats, done);
+  latch->setCondition(builder.CreateIsNotNull(
+      unless_negative(builder, doubt, builder.CreateZExt(test, step->getType()), left)));
+}
 
 /// `phi` follows a loop that `test` may skip. It is `before` if so, and otherwise `step` * `trips` more.
 struct Advance {
@@ -202,32 +231,30 @@ void divide_for_shifts(Function& function) {
 
 void count_strides(Function& function) {
   LoopAnalyses analyses(function);
-  ScalarEvolution& evolution = analyses.evolution;
-  SCEVExpander expander(evolution, "strides", /*PreserveLCSSA=*/false);
-  for (Loop* loop : analyses.loops.getLoopsInPreorder()) {
-    BasicBlock* preheader = loop->getLoopPreheader();
-    BasicBlock* latch = loop->getLoopLatch();
-    ICmpInst* test = preheader && latch == loop->getExitingBlock() ? loop->getLatchCmpInst() : nullptr;
-    if (!test ||
-        none_of(test->operands(), [&](Value* side) { return steps_by_variable(*loop, side, evolution); }))
+  for (Loop* loop : analyses.loops.getLoopsInPreorder())
+    count_strides(*loop, analyses);
+}
+
+void sign_extremes(Function& function) {
+  LoopAnalyses analyses(function);
+  SmallVector<MinMaxIntrinsic*> found;
+  for (Instruction* instruction : instructions_in_loops(function))
+    if (auto* extreme = dyn_cast<MinMaxIntrinsic>(instruction);
+        extreme && !extreme->isSigned() && extreme->getType()->isIntegerTy() &&
+        extreme->getType()->getIntegerBitWidth() >= 32 &&
+        SCEVExprContains(analyses.evolution.getSCEV(extreme), IsaPred<SCEVAddRecExpr>))
+      found.push_back(extreme);
+  SetVector<Instruction*> steering = steering_instructions(function, analyses.loops);
+  for (MinMaxIntrinsic* extreme : found) {
+    if (!steering.contains(extreme))
       continue;
-    const SCEV* repeats = evolution.getBackedgeTakenCount(loop);
-    if (isa<SCEVCouldNotCompute>(repeats))
-      continue;
-    repeats = NonZeroDivisors(evolution).visit(repeats);
-    if (!expander.isSafeToExpandAt(repeats, preheader->getTerminator()))
-      continue;
-    Value* last = expander.expandCodeFor(repeats, nullptr, preheader->getTerminator());
-    IRBuilder<> builder(loop->getHeader(), loop->getHeader()->begin());
-    PHINode* counter = builder.CreatePHI(last->getType(), 2);
-    auto* branch = cast<BranchInst>(latch->getTerminator());
-    builder.SetInsertPoint(branch);
-    counter->addIncoming(Constant::getNullValue(last->getType()), preheader);
-    counter->addIncoming(builder.CreateAdd(counter, ConstantInt::get(last->getType(), 1)), latch);
-    bool repeats_if = branch->getSuccessor(0) == loop->getHeader();
-    branch->setCondition(
-        builder.CreateICmp(repeats_if ? ICmpInst::ICMP_ULT : ICmpInst::ICMP_UGE, counter, last));
-    evolution.forgetLoop(loop);
+    IRBuilder<> builder(extreme);
+    auto with = [&](Intrinsic::ID id) {
+      return builder.CreateBinaryIntrinsic(id, extreme->getLHS(), extreme->getRHS());
+    };
+    Value* least = with(Intrinsic::smin);
+    Value* usual = extreme->getIntrinsicID() == Intrinsic::umin ? least : with(Intrinsic::smax);
+    extreme->replaceAllUsesWith(unless_negative(builder, least, with(extreme->getIntrinsicID()), usual));
   }
 }
 

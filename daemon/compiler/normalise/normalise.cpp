@@ -78,7 +78,7 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   for (Function* function : functions)
     save_tags(*function, tags);
   run_passes(functions, "sroa,early-cse,simplifycfg");
-  declare_complex_pure(*functions.front()->getParent());
+  simplify_complex_calls(*functions.front()->getParent());
   inline_into_loops(functions);
   each(drop_hints);
   settle_rounding(functions, options);
@@ -114,10 +114,11 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   run_passes(functions, "loop-simplify");
   each(divide_for_shifts);
   each(step_running_offsets);
+  each(count_strides);
   run_passes(functions, "adce,loop(indvars),early-cse");
   each(broadcast_by_strides);
-  each(count_strides);
   each(compare_distances);
+  each(sign_extremes);
   run_passes(functions, "early-cse,adce,simplifycfg");
   each(hide_dead_ends);
   each(split_short_circuits);

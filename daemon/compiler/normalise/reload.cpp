@@ -1,7 +1,8 @@
 #include "daemon/compiler/normalise/reload.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SmallVectorExtras.h>
-#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/CFG.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 
@@ -12,7 +13,7 @@ namespace {
 
 constexpr unsigned deepest = 8;
 
-/// One value for each edge into a loop's header.
+/// One value for each edge into a block.
 using Arrivals = SmallVector<Value*, 2>;
 
 /// Whether memory still holds what the load gave at the end of `block`.
@@ -34,11 +35,12 @@ Arrivals operands_of(const Arrivals& values, unsigned operand) {
                           [&](Value* value) { return cast<Instruction>(value)->getOperand(operand); });
 }
 
-/// True if each edge has just computed its value in the same way, from memory and from what the loop leaves
-/// alone.
-bool can_repeat(const Arrivals& values, const PHINode& phi, const Loop& loop, unsigned depth = 0) {
+/// True if each edge has just computed its value in the same way, from memory and from values that they
+/// share.
+bool can_repeat(const Arrivals& values, const PHINode& phi, const DominatorTree& dominators,
+                unsigned depth = 0) {
   if (all_equal(values))
-    return loop.isLoopInvariant(values.front());
+    return dominators.dominates(values.front(), &phi);
   auto* first = dyn_cast<Instruction>(values.front());
   if (!isa_and_present<LoadInst, GetElementPtrInst, BinaryOperator, CastInst>(first) || depth > deepest)
     return false;
@@ -49,7 +51,7 @@ bool can_repeat(const Arrivals& values, const PHINode& phi, const Loop& loop, un
       return false;
   }
   return all_of(seq(first->getNumOperands()), [&](unsigned operand) {
-    return can_repeat(operands_of(values, operand), phi, loop, depth + 1);
+    return can_repeat(operands_of(values, operand), phi, dominators, depth + 1);
   });
 }
 
@@ -70,10 +72,10 @@ Value* repeat(const Arrivals& values, BasicBlock::iterator place) {
 
 void reload_carried_values(Function& function) {
   DominatorTree dominators(function);
-  LoopInfo loops(dominators);
-  for (const Loop* loop : loops.getLoopsInPreorder())
-    for (PHINode* phi : to_vector(make_pointer_range(loop->getHeader()->phis())))
-      if (Arrivals values(phi->incoming_values()); can_repeat(values, *phi, *loop)) {
+  for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function))
+    for (PHINode* phi : to_vector(make_pointer_range(block->phis())))
+      if (Arrivals values(phi->incoming_values());
+          !block->isEHPad() && can_repeat(values, *phi, dominators)) {
         phi->replaceAllUsesWith(repeat(values, phi->getParent()->getFirstInsertionPt()));
         phi->eraseFromParent();
       }

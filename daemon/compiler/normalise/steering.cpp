@@ -8,6 +8,16 @@
 using namespace llvm;
 
 namespace perch::compiler {
+namespace {
+
+bool guards_loop(const BranchInst& branch, const LoopInfo& loops) {
+  return any_of(branch.successors(), [&](const BasicBlock* next) {
+    const BasicBlock* header = loops.isLoopHeader(next) ? next : next->getSingleSuccessor();
+    return header && loops.isLoopHeader(header) && !loops.getLoopFor(header)->contains(&branch);
+  });
+}
+
+} // namespace
 
 SmallVector<Instruction*> instructions_in_loops(Function& function) {
   DominatorTree dominators(function);
@@ -32,7 +42,8 @@ SetVector<Instruction*> steering_instructions(Function& function, const LoopInfo
       continue;
     add(getLoadStorePointerOperand(&instruction));
     if (auto* branch = dyn_cast<BranchInst>(&instruction);
-        branch && branch->isConditional() && loop->isLoopExiting(branch->getParent()))
+        branch && branch->isConditional() &&
+        (loop->isLoopExiting(branch->getParent()) || guards_loop(*branch, loops)))
       add(branch->getCondition());
     if (auto* call = dyn_cast<MemIntrinsic>(&instruction))
       for (Value* argument : call->args())

@@ -1,4 +1,4 @@
-// The values that say where a function's loops read and write, and when they end.
+// The values that say where a function's loops read and write, and when they start and end.
 #pragma once
 
 #include <llvm/ADT/SetVector.h>

@@ -37,11 +37,13 @@ KERNEL void whole_rows(int n, double to[][width], double from[][width]) {
   }
 }
 
-KERNEL void time_steps(int steps, int n, double* u, double* next) {
+// falls back: assumption failed
+KERNEL void time_steps(int steps, int n, int m, double* u, double* next) {
   for (int t = 0; t < steps; t++) {
     for (int i = 1; i < n - 1; i++)
-      next[i] = 0.3 * (u[i - 1] + u[i + 1]);
-    memcpy(u, next, n * sizeof *u);
+      for (int j = 0; j < m; j++)
+        next[i * m + j] = 0.3 * (u[(i - 1) * m + j] + u[(i + 1) * m + j]);
+    memcpy(u, next, m * n * sizeof *u);
   }
 }
 
@@ -120,7 +122,8 @@ int main(void) {
   double *a = random_doubles(count), *b = random_doubles(count), *c = random_doubles(count);
   cleared_rows(height, width, c, a, b);
   whole_rows(height - 1, (void*)a, (void*)c);
-  time_steps(9, count, a, b);
+  time_steps(9, height, width, a, b);
+  time_steps(2, -height, -3, a, c);
   PRINT(a, count);
   PRINT(c, count);
 

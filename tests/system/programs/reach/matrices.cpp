@@ -1,6 +1,7 @@
 // Matrices as structs of sizes and a pointer.
 #include "../../cases/case.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -41,6 +42,23 @@ KERNEL void row_operator(const Matrix<int>& m) {
   for (int i = 0; i < m.rows; i++)
     for (int j = 0; j < m.cols / 2; j++)
       std::swap(m[i][j], m[i][m.cols - 1 - j]);
+}
+
+KERNEL void tiles(const Matrix<size_t>& m) {
+  for (size_t top = 0; top < m.rows; top += 8)
+    for (size_t i = top; i < std::min(top + 8, m.rows); i++)
+      for (size_t j = 0; j < m.cols; j++)
+        m(i, j) *= 0.7;
+}
+
+// falls back: unreadable memory
+KERNEL void conditional(const Matrix<int>* to, const Matrix<int>* from, const Matrix<int>* bias) {
+  for (int i = 0; i < from->rows; i++) {
+    for (int j = 0; j < from->cols; j++)
+      if ((*from)(i, j) > 0)
+        (*to)(i, j) = bias ? bias->data[j] : 1;
+    std::copy_n((*to)[i], from->cols - 30, (*from)[i]);
+  }
 }
 
 // As in GSL, the rows may be longer than the matrix is wide.
@@ -147,6 +165,8 @@ int main() {
   row_operator(c);
   Layer layer{&c, &d};
   nested(&layer);
+  conditional(&c, &d, &b);
+  conditional(&d, &c, nullptr);
   print(c);
   print(d);
   Matrix<int> none{0, -4, nullptr};
@@ -154,6 +174,7 @@ int main() {
 
   auto wide = matrix<size_t>(height, width), tall = matrix<size_t>(width, height);
   by_value(tall, wide);
+  tiles(tall);
   print(tall);
   View view{height, width - 5, width, wide.data};
   accessors(&view, 0.3);

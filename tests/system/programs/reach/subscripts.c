@@ -111,6 +111,19 @@ KERNEL void stepped(int n, int stride, float* a) {
     a[i] += (float)i;
 }
 
+// falls back: assumption failed
+KERNEL void stepped_groups(unsigned first, unsigned last, unsigned size, float* a) {
+  for (unsigned i = first; i <= last; i += size)
+    for (unsigned j = 0; j < 3; j++)
+      a[i + j] *= 0.9F;
+}
+
+KERNEL void row_walk(int n, int m, float* a) {
+  for (int i = 0; i < n; i++)
+    for (int k = i * m; k < (i + 1) * m; k++)
+      a[k] += (float)i;
+}
+
 KERNEL void blocked(int n, int m, float* a, const float* b) {
   const int block = 8;
   for (int ii = 0; ii < n; ii += block)
@@ -166,6 +179,10 @@ int main(void) {
   running_pointer(height, width, a, b);
   halved(count, a, b);
   stepped(count, 7, a);
+  stepped(count - 3, count, a);
+  stepped_groups(5, count - 10, 9, a);
+  stepped_groups(100, 200, -30U, a);
+  row_walk(height, width, a);
   blocked(height, width, a, b);
   wrapping_bytes(7, 36, a);
   wrapping_bytes(8, 36, a);
