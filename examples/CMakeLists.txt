@@ -35,4 +35,6 @@ target_link_libraries(perch-example-residency PRIVATE perch_client)
 set_target_properties(perch-example-c-api perch-example-residency
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_subdirectory(matrix)
+
 add_custom_target(perch_examples ALL DEPENDS frames.ll blend.ll heat.ll perch-example-c-api perch-example-residency)

@@ -1,6 +1,6 @@
 find_program(PERCH_PYTEST NAMES pytest-3 pytest HINTS /usr/bin REQUIRED)
 
-foreach(group like_native bad_input swap kept cuda cuda_compiler examples kit)
+foreach(group like_native bad_input swap kept cuda cuda_compiler examples kit matrix)
   add_test(NAME host.${group} COMMAND ${PERCH_PYTEST} -q -p no:cacheprovider test_${group}.py
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(host.${group} PROPERTIES TIMEOUT 600
