@@ -8,6 +8,6 @@ target_compile_definitions(daemon_fixture INTERFACE PERCH_STAND_IN_WORKER="$<TAR
 target_link_libraries(daemon_fixture INTERFACE perch_cache perch_courier_link GTest::gmock_main)
 add_dependencies(daemon_fixture stand_in_worker perchd perch-courier perch-worker)
 
-add_executable(daemon_test compile_test.cpp lifetime_test.cpp retune_test.cpp)
+add_executable(daemon_test compile_test.cpp lifetime_test.cpp priority_test.cpp retune_test.cpp)
 target_link_libraries(daemon_test PRIVATE daemon_fixture)
 add_test(NAME daemon COMMAND daemon_test)

@@ -53,6 +53,14 @@ def test_every_kind_of_signature(perch):
         assert perch.runs(function, "cuda") == 1, function
 
 
+def test_every_kind_of_signature_on_a_hit(perch):
+    """The host then has no body for a replaced function."""
+    module = perch.module("signatures.c")
+    expected = perch.run(*OFFLOAD, module).stdout
+    assert (perch.run(*OFFLOAD, module).stdout, perch.report()["artifact"]) == (expected, "cached")
+    assert [perch.runs(function, "cuda") for function in ["by_value", "other_convention", "no_memory"]] == [1] * 3
+
+
 def test_unnamed_function_and_globals(perch):
     assert perch.run(*OFFLOAD, "-", input=UNNAMED).stdout == "765\n"
     assert perch.runs("perch.unnamed.0", "cuda") == 1
