@@ -58,7 +58,9 @@ def test_every_kind_of_signature_on_a_hit(perch):
     module = perch.module("signatures.c")
     expected = perch.run(*OFFLOAD, module).stdout
     assert (perch.run(*OFFLOAD, module).stdout, perch.report()["artifact"]) == (expected, "cached")
-    assert [perch.runs(function, "cuda") for function in ["by_value", "other_convention", "no_memory"]] == [1] * 3
+    assert [perch.runs(function, "cuda") for function in ["by_value", "other_convention", "no_memory"]] == [
+        1
+    ] * 3
 
 
 def test_unnamed_function_and_globals(perch):

@@ -1,4 +1,4 @@
-"""`perch prefetch`, `perch watch` and perch_prefetch fill the cache under the keys that are asked for later."""
+"""`perch prefetch`, `perch watch` and perch_prefetch fill the cache under the keys of later requests."""
 
 import json
 import os
@@ -57,7 +57,11 @@ def test_files_and_folders(shared_perch, sized, tmp_path):
     assert all(is_cached(perch, path) for path in [*good, sized.module])
 
     done = perch.command("prefetch", *good)
-    assert (done.returncode, summary(done), done.stderr) == (0, "2 files: 0 compiled, 2 already cached, 0 failed", "")
+    assert (done.returncode, summary(done), done.stderr) == (
+        0,
+        "2 files: 0 compiled, 2 already cached, 0 failed",
+        "",
+    )
     assert "1 compiled" in perch.command("prefetch", "--force", good[0]).stdout
     assert is_cached(perch, good[0], "--force")
 
@@ -67,7 +71,9 @@ def test_progress_bar(shared_perch, tmp_path):
     write(tmp_path / "b.ll", module(4))
     ours, theirs = pty.openpty()
     command = [shared_perch.program, "prefetch", tmp_path]
-    subprocess.run(command, env=shared_perch.environment | {"TERM": "xterm"}, stderr=theirs, timeout=TIMEOUT, check=True)
+    subprocess.run(
+        command, env=shared_perch.environment | {"TERM": "xterm"}, stderr=theirs, timeout=TIMEOUT, check=True
+    )
     shown = os.read(ours, 4096).decode()
     os.close(ours)
     os.close(theirs)
@@ -82,11 +88,24 @@ def test_compile_commands(shared_perch, tmp_path, monkeypatch):
     write(tmp_path / "src/broken.c", "#warning first\nint one(void) { return; \n")
     build = tmp_path / "build"
     commands = {
-        "../src/my loop.c": ["cc", "-O2", "-g", "-DFACTOR=(1 + 2)", "-MD", "-c", "../src/my loop.c", "-o", "loop.o"],
+        "../src/my loop.c": [
+            "cc",
+            "-O2",
+            "-g",
+            "-DFACTOR=(1 + 2)",
+            "-MD",
+            "-c",
+            "../src/my loop.c",
+            "-o",
+            "loop.o",
+        ],
         "../src/other.cpp": ["c++", "-O2", "-DFACTOR=5", "-c", "../src/other.cpp"],
     }
     entries = [
-        {"file": "../src/my loop.c", "command": "clang-22 -O2 -g '-DFACTOR=(1 + 2)' -MD -c ../src/my\\ loop.c -o \"loop.o\""},
+        {
+            "file": "../src/my loop.c",
+            "command": "clang-22 -O2 -g '-DFACTOR=(1 + 2)' -MD -c ../src/my\\ loop.c -o \"loop.o\"",
+        },
         {"file": "../src/other.cpp", "arguments": ["perch", *commands["../src/other.cpp"]]},
         {"file": "../src/plain.c", "command": "ccache clang-22 -O2 -c ../src/plain.c"},
         {"file": "../src/broken.c", "command": "clang-22 -O2 -c ../src/broken.c"},
@@ -109,7 +128,9 @@ def test_compile_commands(shared_perch, tmp_path, monkeypatch):
     for verb, *words in commands.values():
         built = perch.command(verb, "--perch-strict", *words)
         assert (built.returncode, built.stderr) == (0, "")
-    assert perch.command("cc", "--perch-strict", "-O2", "-DFACTOR=9", "-c", "../src/my loop.c").returncode != 0
+    assert (
+        perch.command("cc", "--perch-strict", "-O2", "-DFACTOR=9", "-c", "../src/my loop.c").returncode != 0
+    )
 
 
 @pytest.mark.parametrize(
@@ -132,7 +153,9 @@ class Watch:
     def __init__(self, process):
         self.process = process
         self.lines = queue.Queue()
-        threading.Thread(target=lambda: [self.lines.put(line) for line in process.stdout], daemon=True).start()
+        threading.Thread(
+            target=lambda: [self.lines.put(line) for line in process.stdout], daemon=True
+        ).start()
         assert "watching" in self.next()
 
     def next(self):
@@ -212,7 +235,10 @@ def test_watch_compile_commands(shared_perch, tmp_path):
     header = write(tmp_path / "src/factor.h", "#define FACTOR 11\n")
     loop = write(tmp_path / "src/loop.c", '#include "factor.h"\n' + LOOP)
     plain = write(tmp_path / "src/plain.c", "int one;\n")
-    entries = [{"directory": "src", "file": name, "command": f"clang-22 -O2 -c {name}"} for name in ["loop.c", "plain.c"]]
+    entries = [
+        {"directory": "src", "file": name, "command": f"clang-22 -O2 -c {name}"}
+        for name in ["loop.c", "plain.c"]
+    ]
     database = write(tmp_path / "compile_commands.json", json.dumps(entries))
     with watching(shared_perch, "--compile-commands", database, tmp_path) as watch:
         assert [watch.next(), watch.next()] == [f"{loop}: compiled", f"{plain}: no loops"]
@@ -229,10 +255,19 @@ def test_c_api(shared_perch, tmp_path):
     write(tmp_path / "loop.c", LOOP)
     entry = {"directory": ".", "file": "loop.c", "command": "clang-22 -O2 -DFACTOR=21 -c loop.c"}
     write(tmp_path / "compile_commands.json", json.dumps([entry]))
-    host = [sys.executable, Path(__file__).with_name("prefetch_host.py"), shared_perch.build / "lib/libperch.so"]
+    host = [
+        sys.executable,
+        Path(__file__).with_name("prefetch_host.py"),
+        shared_perch.build / "lib/libperch.so",
+    ]
     done = subprocess.run(
         [*host, module(99), "many", "compile_commands.json"],
-        env=shared_perch.environment, cwd=tmp_path, capture_output=True, text=True, timeout=TIMEOUT, check=True,
+        env=shared_perch.environment,
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT,
+        check=True,
     )
     seen = json.loads(done.stdout)
     assert seen["counts"] == {"pending": 0, "compiled": 26, "cached": 0, "failed": 1}

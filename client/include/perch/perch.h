@@ -233,8 +233,8 @@ PERCH_API void perch_leave(perch_call* call);
  * Fills the cache before anyone waits, at low priority. However much is asked for, a client uses one thread
  * and a few processes. perch_close, exit and a forked child drop what has not been sent to the daemon. */
 
-/* Queues an IR file, a folder (every .ll and .bc below it) or a compile_commands.json, and returns at once.
- */
+/* Queues an IR file, a folder (every .ll and .bc below it) or a compile_commands.json, whose compilers are
+ * then run. It returns at once. */
 PERCH_API perch_status perch_prefetch(perch_client* client, const char* path);
 
 /* Queues a copy of `ir`, for a later perch_submit with the same entry points, choices and schedules.
