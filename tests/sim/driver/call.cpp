@@ -80,7 +80,7 @@ private:
 };
 
 bool is_sticky(Status status) {
-  return status == Status::illegal_address ||
+  return status == Status::illegal_address || status == Status::assertion ||
          (status >= Status::hardware_stack_error && status <= Status::launch_failed);
 }
 
