@@ -20,7 +20,9 @@ struct View {
   Setback why_no_code() const {
     return resolution ? Setback{Fallback::no_artifact, resolution->error} : Setback{Fallback::module_pending};
   }
-  perch_status unavailable() const { return resolution && !code ? resolution->status : PERCH_UNAVAILABLE; }
+  perch_status unavailable() const {
+    return resolution && resolution->status == PERCH_REJECTED ? PERCH_REJECTED : PERCH_UNAVAILABLE;
+  }
 };
 
 Result<View> view_of(Module& module) {

@@ -1,5 +1,6 @@
 // protoc, given a .proto file and a message in text, must write the very bytes that Perch's codec does.
 #include "proto/control.h"
+#include "proto/device_module.h"
 #include "proto/request.h"
 #include "proto/tuning.h"
 #include "support/process.h"
@@ -51,6 +52,34 @@ TEST(Agreement, Artifact) {
     remarks { function: "_Z4stepPd" location {} loop: 3 depth: 2 reason: "odd"
               message: "it calls \"a\nb\377\"" }
     gpu_arch: "sm_70" cpu_level: "x86-64-v2" host_ir: "; host\n" jscop: "[]\n")"));
+}
+
+TEST(Agreement, DeviceModule) {
+  DeviceModule module{"ptx",
+                      "cubin",
+                      {{{"_Z1kPi", "k", "(int*)"},
+                        {"k.cu", 3},
+                        {{16, true, false, true, {0, 8}}, {4, false, true}},
+                        64,
+                        {8, 4, 2},
+                        128,
+                        true,
+                        {0, 1},
+                        {1}}},
+                      {{{"c", "c"}, 4, true, "ab"}, {{"p", "p"}, 8, false, "", true}}};
+  const std::string bytes = protoc_bytes("artifact.proto", "DeviceModule", R"text(
+    ptx: "ptx" cubin: "cubin"
+    kernels { name { symbol: "_Z1kPi" source: "k" parameters: "(int*)" } file: "k.cu" line: 3
+              parameters { size: 16 is_pointer: true write_only: true pointers: [0, 8] }
+              parameters { size: 4 read_only: true }
+              launch_bound: 64 required_block_x: 8 required_block_y: 4 required_block_z: 2
+              shared_bytes: 128 dynamic_shared: true uses: [0, 1] writes: 1 }
+    variables { name { symbol: "c" source: "c" } size: 4 constant: true initial: "ab" }
+    variables { name { symbol: "p" source: "p" } size: 8 device_only: true })text");
+  EXPECT_EQ(encode(module), bytes);
+  EXPECT_EQ(must(decode_device_module(bytes)), module);
+  module.variables.pop_back(); // A kernel still lists it.
+  EXPECT_FALSE(decode_device_module(encode(module)));
 }
 
 TEST(Agreement, Request) {
