@@ -1,6 +1,6 @@
 # The stand-in CUDA driver. It shares no code with the rest of Perch, and is never installed.
 add_library(perch_sim SHARED
-  core/fault.cpp core/footprint.cpp core/history.cpp core/memory.cpp
+  core/fault.cpp core/footprint.cpp core/handover.cpp core/history.cpp core/memory.cpp
   driver/allocation.cpp driver/call.cpp driver/capture.cpp driver/context.cpp driver/copy.cpp driver/device.cpp
   driver/graph.cpp driver/launch.cpp driver/module.cpp driver/queue.cpp driver/stream.cpp
   isa/bits.cpp isa/collective.cpp isa/compare.cpp isa/control.cpp isa/convert.cpp isa/decode.cpp isa/half.cpp

@@ -1,5 +1,7 @@
 #include "tests/sim/core/history.h"
 
+#include "tests/sim/core/handover.h"
+
 #include <bit>
 
 namespace perch::sim {
@@ -15,7 +17,7 @@ bool concurrent(Access earlier, Access now, const Order& order) {
   if (earlier.time < order.horizon)
     return false;
   if (earlier.time < order.block_start)
-    return true;
+    return !order.handovers->is_ordered(earlier, now.thread, order.last_barrier);
   if (earlier.time < order.last_barrier || earlier.thread == now.thread)
     return false;
   return !same_warp(earlier, now) || earlier.time >= (*order.meetings)[earlier.thread % 32];

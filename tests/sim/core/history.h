@@ -22,12 +22,15 @@ struct Access {
 /// When each lane of a warp last met one particular lane in bar.warp.sync.
 using Meetings = std::array<uint64_t, 32>;
 
+class Handovers;
+
 /// What has happened before the access under test.
 struct Order {
   uint64_t horizon; ///< Older accesses are finished: the launch's start, or the block's for shared memory.
   uint64_t block_start;
   uint64_t last_barrier;
   const Meetings* meetings;
+  const Handovers* handovers;
 };
 
 class History {

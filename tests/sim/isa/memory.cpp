@@ -161,11 +161,19 @@ Handler decode_atomic(Statement& s) {
   return update;
 }
 
-/// Every access takes effect at once, so a fence has nothing to do.
+void note_fence(Warp& warp, Op /*op*/, Mask lanes) {
+  const Fence fence{++warp.block.memory.clock, warp.block.last_barrier};
+  for_each_lane(lanes, [&](unsigned lane) { warp.fences[lane] = fence; });
+}
+
+/// Every access takes effect at once, so a fence matters only to the check for races between blocks.
 Handler decode_fence(Statement& s) {
-  s.take_any({"sc", "acq_rel", "acquire", "release"});
-  s.take_one({"cta", "gl", "gpu", "sys"});
+  const bool releases = !s.take("acquire");
+  s.take_any({"sc", "acq_rel", "release"});
+  const bool leaves_block = s.take_one({"cta", "gl", "gpu", "sys"}) != 0;
   s.expect_arguments(0);
+  if (releases && leaves_block)
+    return note_fence;
   return [](Warp&, Op, Mask) {};
 }
 

@@ -118,7 +118,7 @@ private:
     if (!buffer.holds(address, width))
       fail(Status::illegal_address, "out-of-bounds", buffer.describe(address));
     const uint64_t offset = address - buffer.address;
-    const Order order{horizon, block.start, block.last_barrier, &warp.meetings[lane]};
+    const Order order{horizon, block.start, block.last_barrier, &warp.meetings[lane], &block.handovers};
     if (const auto rival =
             buffer.history.record(offset, width, {block.memory.clock, warp.first_thread + lane, use}, order))
       fail_race(buffer, address, *rival);
@@ -142,7 +142,14 @@ private:
     }
     if (block.footprint)
       block.footprint->add(address, width, writes);
-    return locate_in(*recent, address, block.launch_start);
+    uint8_t* const bytes = locate_in(*recent, address, block.launch_start);
+    if (needs_value && (use == Use::atomic_read || use == Use::atomic_write))
+      block.handovers.take(address, warp.first_thread + lane, block.memory.clock);
+    if (use == Use::atomic_write) {
+      block.handovers.give(address, warp.first_thread + lane, block.start, warp.fences[lane]);
+      block.handovers.give_all(address, block.start, block.last_barrier, block.shared_fences);
+    }
+    return bytes;
   }
 
   uint8_t* locate_shared(uint64_t address) {

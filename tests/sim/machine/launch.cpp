@@ -62,6 +62,11 @@ bool pass_barrier(Block& block, std::vector<Warp>& warps) {
       violate_at(*waiting, barrier, 0, Status::launch_failed,
                  concat("divergent barrier: thread ", thread_name(block, warp.first_thread),
                         warp.barrier ? concat(" waits at line ", warp.barrier->line) : " has exited"));
+  for (const Warp& warp : warps)
+    for_each_lane(warp.lanes, [&](unsigned lane) {
+      if (warp.fences[lane].time > block.last_barrier)
+        block.shared_fences[warp.first_thread + lane] = warp.fences[lane];
+    });
   block.last_barrier = ++block.memory.clock;
   if (!barrier.run)
     return true;
@@ -79,6 +84,8 @@ uint64_t run_block(Block& block, std::vector<Warp>& warps, const Dim3& index) {
   for (unsigned axis = 0; axis < 3; ++axis)
     block.specials[ctaid + axis].fill(index[axis]);
   block.start = block.last_barrier = ++block.memory.clock;
+  block.handovers.start_block();
+  block.shared_fences.clear();
   for (const auto& buffer : block.shared)
     if (buffer)
       std::memset(buffer->written.get(), 0, buffer->size);

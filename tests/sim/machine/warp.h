@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tests/sim/core/fault.h"
+#include "tests/sim/core/handover.h"
 #include "tests/sim/machine/launch.h"
 
 #include <bit>
@@ -22,6 +23,8 @@ struct Block {
   /// bar.red: how many threads arrived at the last barrier with a true predicate, and how many in all.
   uint32_t true_votes = 0;
   uint32_t threads = 0;
+  Handovers handovers;
+  std::map<uint32_t, Fence> shared_fences; ///< By thread: those that a barrier has followed.
 
   /// Register files of finished frames. Reusing them keeps a kernel without barriers in the cache.
   std::vector<std::vector<Lanes>> spare_registers;
@@ -63,6 +66,7 @@ struct Warp {
   std::array<LocalMemory, warp_size> local;
   uint32_t local_top = 0;
   std::array<Meetings, warp_size> meetings{};
+  std::array<Fence, warp_size> fences{}; ///< Each lane's last, of those that reach beyond the block.
 
   const Lanes& operator[](Operand operand) const {
     return banks[static_cast<size_t>(operand.bank)][operand.index];

@@ -1,4 +1,5 @@
-// What only hand-written kernels need: function pointers, the driver's own functions, and more shared memory.
+// What only hand-written kernels need: function pointers, the driver's own functions, fences, and more shared
+// memory.
 #include "tests/sim/tests/gpu.h"
 
 namespace perch::sim {
@@ -69,6 +70,30 @@ TEST_F(Calls, AFailedAssertionIsSticky) {
   expect_violation(Status::assertion, "k.cu:7: assertion 'n > 0' failed",
                    [&] { return run(kernel(body, before), {}, 0); });
   EXPECT_EQ(cuCtxSynchronize(), Status::assertion);
+}
+
+TEST_F(Calls, TheLastBlockMayReadWhatTheOthersFenced) {
+  // Thread 1 of each block stores a word, and thread 0 counts the block. Thread 1 of the last reads block
+  // 0's.
+  const auto last_block = [](const std::string& before_counting, const std::string& after_counting) {
+    return kernel("setp.eq.u32 %p0, %t, 0; mad.wide.u32 %d0, %b, 4, %data; add.u32 %r0, %b, 7;"
+                  "@!%p0 st.global.u32 [%d0+4], %r0;" +
+                  before_counting + "@%p0 atom.global.add.u32 %r1, [%data], 1;" + after_counting +
+                  "setp.eq.and.u32 %p1, %b, 2, !%p0; @%p1 ld.global.u32 %r2, [%data+4]; @%p1 st.global.u32 "
+                  "[%data+16], %r2;");
+  };
+  const std::vector<uint32_t> zeros(5);
+  EXPECT_EQ(run_on(last_block("bar.sync 0; membar.gl;", "bar.sync 0;"), linear(3, 2), zeros),
+            (std::vector<uint32_t>{3, 7, 8, 9, 7}));
+  EXPECT_EQ(run_on(last_block("membar.gl; bar.sync 0;", "bar.sync 0;"), linear(3, 2), zeros),
+            (std::vector<uint32_t>{3, 7, 8, 9, 7}));
+  for (const std::string& ptx :
+       {last_block("bar.sync 0;", "bar.sync 0;"), last_block("bar.sync 0; membar.cta;", "bar.sync 0;"),
+        last_block("membar.gl;", "bar.sync 0;"), last_block("bar.sync 0; membar.gl;", "")}) {
+    const Address data = upload(zeros);
+    expect_violation(Status::launch_failed, "race:", [&] { return run(ptx, linear(3, 2), data); });
+    restart();
+  }
 }
 
 TEST_F(Calls, MoreSharedMemoryMustBeAskedFor) {
