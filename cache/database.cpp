@@ -19,6 +19,14 @@ const char* data_of(std::string_view bytes) {
   return bytes.empty() ? "" : bytes.data();
 }
 
+/// Within a URI's path, only these three characters have a meaning.
+std::string glancing_uri(const std::string& path) {
+  std::string uri = path.starts_with('/') ? "file://" : "file:";
+  for (const char c : path)
+    uri += c == '%' ? "%25" : c == '?' ? "%3f" : c == '#' ? "%23" : std::string(1, c);
+  return uri + "?readonly_shm=1";
+}
+
 } // namespace
 
 Statement::Statement(sqlite3* connection, const char* text) : statement_(nullptr, sqlite3_finalize) {
@@ -67,7 +75,9 @@ Database::Database(const std::string& path, Access access) : connection_(nullptr
   const int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE |
                     (writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
   sqlite3* opened = nullptr;
-  const int code = sqlite3_open_v2(path.c_str(), &opened, flags, nullptr);
+  const int code = access == Access::glance ? sqlite3_open_v2(glancing_uri(path).c_str(), &opened,
+                                                              flags | SQLITE_OPEN_URI, nullptr)
+                                            : sqlite3_open_v2(path.c_str(), &opened, flags, nullptr);
   connection_.reset(opened);
   check_code(opened, code);
   sqlite3_busy_timeout(opened, writes ? writer_patience_ms : reader_patience_ms);
@@ -78,6 +88,16 @@ Database::Database(const std::string& path, Access access) : connection_(nullptr
 
 void Database::execute(const char* script) {
   check_code(connection_.get(), sqlite3_exec(connection_.get(), script, nullptr, nullptr, nullptr));
+}
+
+std::string Database::read_blob(const char* table, const char* column, std::int64_t row) {
+  sqlite3_blob* opened = nullptr;
+  check_code(connection_.get(), sqlite3_blob_open(connection_.get(), "main", table, column, row, 0, &opened));
+  const std::unique_ptr<sqlite3_blob, int (*)(sqlite3_blob*)> blob(opened, sqlite3_blob_close);
+  const int size = sqlite3_blob_bytes(opened);
+  std::string bytes(size, '\0');
+  check_code(connection_.get(), sqlite3_blob_read(opened, bytes.data(), size, 0));
+  return bytes;
 }
 
 Transaction::Transaction(Database& database) : database_(database) {

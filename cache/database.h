@@ -43,7 +43,9 @@ private:
   int bound_ = 0;
 };
 
-enum class Access { read, write };
+/// `glance` reads too, but writes none of the side files, and so fails where they are missing. With no writer
+/// about, that saves rebuilding the index on disk, which every other reader would have to wait for.
+enum class Access { glance, read, write };
 
 /// For one thread at a time.
 class Database {
@@ -72,6 +74,9 @@ public:
     Statement statement = query(text, values...);
     return statement.step() ? statement.number(0) : 0;
   }
+
+  /// A large value, with one copy fewer than a query makes.
+  std::string read_blob(const char* table, const char* column, std::int64_t row);
 
 private:
   friend class Transaction;

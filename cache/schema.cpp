@@ -77,18 +77,29 @@ Result<bool> check_database(const std::string& cache_directory) {
   return true;
 }
 
+sql::Access access_for_reading(const std::string& cache_directory) {
+  // Each glance at a log that has no writer reads all of it, where one ordinary reader would index it.
+  const std::string path = database_path(cache_directory);
+  struct stat log{};
+  return stat((path + "-wal").c_str(), &log) == 0 && log.st_size == 0 &&
+                 access((path + "-shm").c_str(), R_OK) == 0
+             ? sql::Access::glance
+             : sql::Access::read;
+}
+
 std::string row_checksum(const Key& key, std::string_view artifact) {
   return to_hex(FieldHasher().add("key", key).add("artifact", artifact).finish());
 }
 
 std::optional<Row> find_row(sql::Database& database, const Key& key) {
   sql::Statement found = database.query(
-      "SELECT artifact, checksum, worker, libdevice, ptxas, linker, compile_microseconds "
+      "SELECT contents.rowid, checksum, worker, libdevice, ptxas, linker, compile_microseconds, "
+      "typeof(artifact) "
       "FROM artifacts JOIN contents USING (key) JOIN toolchains ON id = toolchain WHERE key = ?",
       key);
   if (!found.step())
     return std::nullopt;
-  Row row{found.bytes(0),
+  Row row{found.bytes(7) == "blob" ? database.read_blob("contents", "artifact", found.number(0)) : "",
           {found.bytes(2), found.bytes(3), found.bytes(4), found.bytes(5)},
           static_cast<std::uint64_t>(found.number(6))};
   row.intact = found.bytes(1) == row_checksum(key, row.artifact);

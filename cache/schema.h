@@ -24,6 +24,8 @@ void create_schema(sql::Database& database);
 /// Whether cache.db exists. Fails if it, or its directory, is not private, or if SQLite cannot name it.
 Result<bool> check_database(const std::string& cache_directory);
 
+sql::Access access_for_reading(const std::string& cache_directory);
+
 /// Calls `read` on a read-only connection, and turns what it throws into a failure. Where there is no cache
 /// yet, the answer is an empty T.
 template <typename T>
@@ -34,7 +36,7 @@ Result<T> read_database(const std::string& cache_directory, const auto& read) {
   if (!*exists)
     return T{};
   try {
-    sql::Database database(database_path(cache_directory), sql::Access::read);
+    sql::Database database(database_path(cache_directory), access_for_reading(cache_directory));
     return has_schema(database) ? read(database) : T{};
   } catch (const sql::Error& error) {
     return failure("cannot read " + database_path(cache_directory) + ": " + error.what());

@@ -6,8 +6,10 @@
 namespace perch {
 
 Result<std::optional<std::string>> read_cached_artifact(const std::string& cache_directory, const Key& key) {
-  auto found = read_database<std::optional<Row>>(
-      cache_directory, [&](sql::Database& database) { return find_row(database, key); });
+  auto found = read_database<std::optional<Row>>(cache_directory, [&](sql::Database& database) {
+    database.execute("PRAGMA cache_size = 8"); // No page is read twice, and fresh memory is slow.
+    return find_row(database, key);
+  });
   if (!found)
     return failure(found.error());
   std::optional<Row>& row = *found;

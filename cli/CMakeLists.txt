@@ -7,6 +7,7 @@ add_library(perch_search OBJECT tune/axes.cpp tune/search.cpp) # Apart, for its 
 # SQLite and the C++ library statically: loading those two costs a tenth of lli's whole start.
 add_executable(perch_cli
   break_even.cpp kernels.cpp
+  bench/baseline.cpp bench/bench.cpp bench/built_in.cpp bench/lab.cpp bench/peers.cpp bench/results.cpp
   cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp
   prefetch/database.cpp prefetch/job.cpp prefetch/pool.cpp prefetch/prefetch.cpp prefetch/watch.cpp prefetch/watcher.cpp
   tune/nest.cpp tune/options.cpp tune/progress.cpp tune/summary.cpp tune/tune.cpp tune/waiting.cpp tune/workshop.cpp)
@@ -15,3 +16,8 @@ target_link_options(perch_cli PRIVATE -static-libstdc++ -static-libgcc)
 target_compile_definitions(perch_cli PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_cli
   PRIVATE perch_cache perch_client_core perch_courier_link perch_search CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+# The host in which `perch bench cache` times libperch.
+add_executable(perch-probe bench/probe.c)
+target_link_libraries(perch-probe PRIVATE perch_client)
+add_dependencies(perch_cli perch-probe)

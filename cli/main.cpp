@@ -1,3 +1,4 @@
+#include "cli/bench/options.h"
 #include "cli/commands.h"
 #include "cli/prefetch/prefetch.h"
 #include "cli/tune/options.h"
@@ -75,6 +76,7 @@ int dispatch(int argc, char** argv) {
   bool as_json = false;
   TuneOptions tuning;
   PrefetchOptions ahead;
+  BenchOptions benching;
 
   CLI::App app("Perch moves the loop nests in LLVM IR to a GPU.", "perch");
   app.set_version_flag("--version", "perch " PERCH_VERSION);
@@ -126,6 +128,10 @@ int dispatch(int argc, char** argv) {
       ->required();
   add(cache, "stats", "Show sizes and counts of hits", cache_stats);
   add(cache, "clear", "Remove every artifact", cache_clear);
+  CLI::App* bench = app.add_subcommand("bench", "Measure Perch on this machine")->require_subcommand(1);
+  benching.add_to(*add(bench, "cache", "Time a cold compile and each kind of hit, beside Polly and ccache",
+                       [&] { return bench_cache(benching); }));
+  add(bench, "module", "Print the module that bench cache uses by default", bench_module);
 
   try {
     app.parse(argc, argv);
@@ -139,6 +145,8 @@ int dispatch(int argc, char** argv) {
   if (tuner->parsed())
     if (const Result<> usable = tuning.finish(tuner->remaining()); !usable)
       return complain(usable.error() + "; see perch tune --help", bad_usage);
+  if (const Result<> usable = benching.check(); !usable)
+    return complain(usable.error() + "; see perch bench cache --help", bad_usage);
   Result<> outcome = chosen();
   if ((std::fflush(stdout) != 0 || std::ferror(stdout)) && outcome)
     outcome = system_failure("cannot write to standard output");

@@ -2,6 +2,7 @@
 // rest, and then a perch.v1.Artifact message. Adding a field does not change the version.
 #include "proto/artifact.h"
 
+#include "proto/checked_artifact.h"
 #include "proto/wire.h"
 #include "support/hash.h"
 
@@ -222,7 +223,9 @@ std::string encode(const Artifact& artifact) {
   return bytes += message;
 }
 
-Result<Artifact> decode_artifact(std::string_view bytes) {
+namespace {
+
+Result<std::string_view> find_message(std::string_view bytes) {
   if (!bytes.starts_with(magic))
     return failure("not a Perch artifact");
   if (bytes.size() < message_at)
@@ -232,15 +235,28 @@ Result<Artifact> decode_artifact(std::string_view bytes) {
   if (version != format_version)
     return failure("the artifact has format " + std::to_string(version) + ", but this Perch reads format " +
                    std::to_string(format_version));
-  const std::string_view message = bytes.substr(message_at);
-  if (std::memcmp(hash(message).data(), bytes.data() + checksum_at, sizeof(Digest)) != 0)
-    return failure("the artifact is truncated or corrupt: its checksum does not match");
+  return bytes.substr(message_at);
+}
 
+Result<Artifact> parse_message(std::string_view message) {
   Result<Artifact> artifact = wire::parse<Artifact>(message, "artifact");
   if (artifact &&
       !std::ranges::all_of(artifact->regions, [](const auto& region) { return is_valid(region); }))
     return failure("the artifact describes an impossible array or kernel");
   return artifact;
+}
+
+} // namespace
+
+Result<Artifact> decode_artifact(std::string_view bytes) {
+  const Result<std::string_view> message = find_message(bytes);
+  if (message && std::memcmp(hash(*message).data(), bytes.data() + checksum_at, sizeof(Digest)) != 0)
+    return failure("the artifact is truncated or corrupt: its checksum does not match");
+  return message.and_then(parse_message);
+}
+
+Result<Artifact> decode_checked_artifact(std::string_view bytes) {
+  return find_message(bytes).and_then(parse_message);
 }
 
 } // namespace perch

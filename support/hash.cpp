@@ -4,6 +4,14 @@
 
 #include <sodium/crypto_generichash_blake2b.h>
 
+#include <cstdlib>
+
+// libsodium's own is in one file with sodium_init, which brings in every cipher: a quarter of a megabyte. It
+// is for arguments that nothing here passes.
+extern "C" [[gnu::weak, noreturn]] void sodium_misuse() {
+  std::abort();
+}
+
 namespace perch {
 namespace {
 

@@ -139,10 +139,6 @@ void use_plain_threads() {
   only_plain_threads = true;
 }
 
-void survey_processors() {
-  workforce();
-}
-
 std::uint32_t threads_allowed(const Habits& habits, std::initializer_list<std::uint32_t> limits) {
   const Workforce& all = workforce();
   if (all.state == failed || all.crew.is_hired())

@@ -10,9 +10,6 @@ namespace perch::cpu {
 /// For a program that has no libperch-threads.so. It must come before all else here.
 void use_plain_threads();
 
-/// Reads the limits on this process ahead of time, which takes too long for a first call to bear.
-void survey_processors();
-
 /// How many threads a call with these habits may have now, itself included: no more than its processors, the
 /// control groups' quota, and each limit that is not 0. One if another call has the crew, or if there are
 /// none.

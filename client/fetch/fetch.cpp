@@ -3,6 +3,7 @@
 #include "cache/store.h"
 #include "client/fetch/cache_visit.h"
 #include "client/fetch/memo.h"
+#include "proto/checked_artifact.h"
 
 namespace perch {
 namespace {
@@ -12,8 +13,9 @@ std::string name_in_memo(const DaemonAddress& daemon, const Key& key) {
   return key + daemon.cache_directory + '\0' + daemon.server;
 }
 
-Result<std::shared_ptr<const Artifact>> decode_and_remember(const std::string& name, std::string_view bytes) {
-  return decode_artifact(bytes).map([&](Artifact&& decoded) {
+Result<std::shared_ptr<const Artifact>> decode_and_remember(const std::string& name, std::string_view bytes,
+                                                            Result<Artifact> (*decode)(std::string_view)) {
+  return decode(bytes).map([&](Artifact&& decoded) {
     auto artifact = std::make_shared<const Artifact>(std::move(decoded));
     remember(name, artifact, bytes.size());
     return artifact;
@@ -38,7 +40,7 @@ std::optional<Fetched> fetch_from_cache(const DaemonAddress& daemon, const Key& 
     log.write(LogLevel::warn, stored.error());
   if (!stored || !*stored)
     return std::nullopt;
-  auto artifact = decode_and_remember(name_in_memo(daemon, key), **stored);
+  auto artifact = decode_and_remember(name_in_memo(daemon, key), **stored, decode_checked_artifact);
   if (!artifact) {
     log.write(LogLevel::warn, artifact.error());
     return std::nullopt;
@@ -52,7 +54,7 @@ Fetched fetch_from_reply(const DaemonAddress& daemon, const Key& key, const Resu
     return {.error = reply.error()};
   if (reply->status != CompileStatus::compiled && reply->status != CompileStatus::cached)
     return {.status = reply->status, .error = reply->error};
-  auto artifact = decode_and_remember(name_in_memo(daemon, key), reply->artifact);
+  auto artifact = decode_and_remember(name_in_memo(daemon, key), reply->artifact, decode_artifact);
   if (!artifact)
     return {.error = artifact.error()};
   return {reply->status, std::move(*artifact), {}, "daemon", reply->compile_microseconds, key};

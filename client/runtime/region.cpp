@@ -1,6 +1,5 @@
 #include "client/runtime/region.h"
 
-#include "client/cpu/workers.h"
 #include "client/guest/process.h"
 #include "client/guest/shield.h"
 
@@ -39,8 +38,6 @@ abi::Region::Region(const Artifact& artifact, const RegionInfo& info, const Poli
     : info(info), policy(policy), program{cuda::find_device(policy.cuda_library), info, artifact.gpu_arch},
       machine(find_machine(policy.cache_directory, policy.cuda_library)) {
   history.tally.kernels.resize(info.kernels.size());
-  if (info.cpu.threaded && policy.device != DeviceChoice::cuda)
-    cpu::survey_processors();
 }
 
 void count_fallback(abi::Region& region, Fallback reason, std::string_view detail) noexcept {

@@ -6,9 +6,12 @@ if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_compile_options(-fno-sanitize=function) # The simulator's functions are called through plainer types.
 endif()
 
-add_custom_command(OUTPUT ${stage}/lib/libperch.so DEPENDS perch_client
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:perch_client> ${stage}/lib/libperch.so)
-add_custom_target(client_test_stage DEPENDS ${stage}/lib/libperch.so)
+# It shares its host's C++ library, so that a test can make operator new fail.
+add_library(client_test_stage SHARED)
+target_link_libraries(client_test_stage PRIVATE perch_client_api)
+target_link_options(client_test_stage PRIVATE
+  LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/client/exports.map)
+set_target_properties(client_test_stage PROPERTIES OUTPUT_NAME perch LIBRARY_OUTPUT_DIRECTORY ${stage}/lib)
 
 add_executable(client_test_courier parts/courier.cpp)
 target_link_libraries(client_test_courier PRIVATE perch_proto)
@@ -47,7 +50,7 @@ add_dependencies(client_test_memory_scenarios client_test_old_native)
 add_executable(client_test_scenarios parts/scenarios.cpp)
 target_link_libraries(client_test_scenarios PRIVATE client_test_host Threads::Threads)
 
-add_executable(client_test memory_faults_test.cpp memory_test.cpp residency_test.cpp
+add_executable(client_test memory_faults_test.cpp memory_test.cpp residency_test.cpp unload_test.cpp
   api_test.cpp call_test.cpp cuda_header_test.cpp fetch_test.cpp guest_test.cpp runtime_test.cpp verify_test.cpp)
 target_link_libraries(client_test PRIVATE client_test_host perch_client_core GTest::gmock_main)
 target_compile_definitions(client_test PRIVATE

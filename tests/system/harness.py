@@ -5,9 +5,10 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,14 @@ class Perch:
             timeout=TIMEOUT,
             check=False,
         )
+
+    def await_couriers(self) -> None:
+        """One that is still out would start the daemon again once that has been stopped."""
+        wanted = f"perch-courier\0--cache-dir\0{self.cache}\0".encode()
+        for process in Path("/proc").glob("[0-9]*/cmdline"):
+            with suppress(OSError):
+                while wanted in process.read_bytes():
+                    time.sleep(0.05)
 
     def explain(self, *arguments: Argument) -> dict[str, Any]:
         done = self.command("explain", "--json", *arguments)

@@ -133,6 +133,7 @@ std::vector<std::pair<std::string_view, uint64_t>> list_totals() {
           {"device_allocations", totals.device_allocations},
           {"pinned_allocations", totals.pinned_allocations},
           {"live_graphs", driver.context.graphs.size() + driver.context.executables.size()},
+          {"live_modules", driver.context.modules.size()},
           {"live_allocations", driver.memory.allocations()},
           {"live_pinned_allocations", driver.context.pinned.size()}};
 }
