@@ -52,10 +52,17 @@ set_target_properties(perch_client PROPERTIES
 # Its threads, its exit handlers and the functions that it handed out all outlive a dlclose.
 target_link_options(perch_client PRIVATE
   LINKER:-z,nodelete LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-# Loading the whole C++ library would add a megabyte to a host that is written in C. Binding at load time takes
-# that work out of the first submit.
 if(NOT PERCH_SANITIZE)
+  # Loading the whole C++ library would add a megabyte to a host that is written in C. Binding at load time
+  # takes that work out of the first submit.
   target_link_options(perch_client PRIVATE -static-libstdc++ LINKER:-z,now)
+  include(CheckLinkerFlag)
+  set(layout ${CMAKE_CURRENT_SOURCE_DIR}/rare_code.ld)
+  check_linker_flag(CXX LINKER:-T,${layout} PERCH_LINKER_TAKES_LAYOUT)
+  if(PERCH_LINKER_TAKES_LAYOUT)
+    target_link_options(perch_client PRIVATE LINKER:-T,${layout})
+    set_property(TARGET perch_client APPEND PROPERTY LINK_DEPENDS ${layout})
+  endif()
 endif()
 
 # libperch loads this, and through it oneTBB, when a call first needs threads. A sanitizer that cannot see into

@@ -9,6 +9,8 @@
 
 #include <gmock/gmock.h>
 
+#include <filesystem>
+
 namespace perch::test {
 namespace {
 
@@ -44,6 +46,19 @@ TEST_F(Store, AClientHitsWithOrWithoutTheWriter) {
   writer.reset();
   EXPECT_TRUE(exists(path + "-wal"));
   EXPECT_EQ(read(), bytes);
+}
+
+TEST_F(Store, AClientHitsInACopyUnderAnyNameWithOrWithoutSideFiles) {
+  put(key);
+  writer.reset();
+  const std::string copy = scratch / "a%41 b?mode=memory#c";
+  std::filesystem::create_directory(copy);
+  std::filesystem::permissions(copy, std::filesystem::perms::owner_all);
+  std::filesystem::copy_file(path, database_path(copy));
+  EXPECT_EQ(access_for_reading(copy), sql::Access::read);
+  EXPECT_EQ(must(read_cached_artifact(copy, key)), bytes);
+  EXPECT_EQ(access_for_reading(copy), sql::Access::glance);
+  EXPECT_EQ(must(read_cached_artifact(copy, key)), bytes);
 }
 
 TEST_F(Store, AClientIsNotHeldUpByAWrite) {

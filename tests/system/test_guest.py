@@ -64,10 +64,12 @@ def eventually(holds):
         time.sleep(0.05)
 
 
-def test_a_hit_adds_one_thread_and_under_3_mb(warm):
+def test_a_hit_adds_one_thread_and_little_memory(warm):
+    """How many pages of a library are resident is the kernel's choice, so those are left to the benchmark."""
     figures = json.loads(run(warm, *cost_command(warm, "footprint", 2)))
     assert growth(figures, "threads") <= 1 and growth(figures, "descriptors") == 0
-    assert growth(figures, "resident_kb") * 1024 < 3e6
+    assert growth(figures, "private_kb") < 1024
+    assert "libstdc++" not in run(warm, "ldd", warm.build / "lib/libperch.so")
 
 
 def test_a_hit_starts_no_process(warm, tmp_path):
