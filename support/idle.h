@@ -7,8 +7,8 @@
 
 namespace perch {
 
-/// Gives the process, and those that it starts later, the lowest claim on cores and disks. There is no way
-/// back. It does as much as the kernel allows.
+/// Gives a process or a thread, and those that it starts later, the lowest claim on cores and disks. There is
+/// no way back. It does as much as the kernel allows.
 void make_idle(pid_t process);
 
 /// How long the process has been ready to run, but without a core. Zero if the kernel does not say.

@@ -4,10 +4,15 @@
 #include "client/prefetch/sources.h"
 #include "support/environment.h"
 #include "support/files.h"
+#include "support/idle.h"
 #include "support/process.h"
 #include "support/text.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <future>
+#include <mutex>
 
 namespace perch::cli {
 namespace {
@@ -53,14 +58,40 @@ std::string cause_of(const Finished& finished) {
   return cause.empty() ? "the compiler " + describe_ending(finished) : std::string(cause);
 }
 
+/// The program inherits the class from a thread of its own. Made idle later, it could have started the
+/// compiler by then.
+Result<Finished> run_idle(const Command& command) {
+  const auto run = [&] {
+    make_idle(gettid());
+    return run_program(command);
+  };
+  return std::async(std::launch::async, run).get();
+}
+
+/// A daemon that an idle compiler had started would be idle for good, with all its workers. An empty change
+/// of tunings starts it from here, or else puts off its exit.
+Result<> keep_daemon_up(const DaemonAddress& daemon) {
+  using Clock = std::chrono::steady_clock;
+  static std::mutex mutex;
+  static Clock::time_point due;
+  const std::lock_guard lock(mutex);
+  if (Clock::now() < due)
+    return {};
+  return send_tuning_change(daemon, {}).and_then(receive_tuning_reply).map([](const TuningReply&) {
+    due = Clock::now() + std::chrono::seconds(1);
+  });
+}
+
 Outcome prefetch_command(const CompileCommand& compile, const DaemonAddress& daemon) {
   if (!is_folder(compile.directory))
     return {failed, compile.file + ": its directory " + compile.directory + " does not exist"};
+  if (const Result<> up = keep_daemon_up(daemon); !up)
+    return {failed, compile.file + ": " + up.error()};
   Command command = wrapped(compile);
   // Debug information takes its directory from PWD, and the cache may have been named by a relative path.
   set_variable(*command.environment, "PWD", compile.directory);
   set_variable(*command.environment, "PERCH_CACHE_DIR", absolute_path(daemon.cache_directory));
-  const Result<Finished> finished = run_program(command, {}, {.idle = true});
+  const Result<Finished> finished = run_idle(command);
   if (!finished || !finished->succeeded())
     return {failed, compile.file + ": " + (finished ? cause_of(*finished) : finished.error())};
   const std::vector<std::string_view> words = split_lines(finished->output);

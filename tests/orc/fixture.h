@@ -33,7 +33,6 @@ public:
 
   void TearDown() override {
     static_cast<void>(control_through_courier(daemon_address_from_environment(), "stop"));
-    remove_tree(folder_.path());
   }
 
 private:

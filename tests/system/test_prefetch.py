@@ -115,22 +115,28 @@ def test_compile_commands(shared_perch, tmp_path, monkeypatch):
     database = write(build / "compile_commands.json", "\ufeff" + text.replace("\n", "\r\n"))
 
     assert "to run its compile commands" in perch.command("prefetch", build).stderr
+    perch.command("stop")
     done = perch.command("prefetch", database)
     assert summary(done) == "6 files: 2 compiled, 0 already cached, 1 without loops, 3 failed", done.stderr
     for cause in ["broken.c:2:", "entry 5: its command has an unclosed quote", "entry 6: it needs"]:
         assert cause in done.stderr
     assert os.listdir(build) == ["compile_commands.json"]
 
-    # With no daemon to ask, a strict build can only succeed from the cache.
+    # The compilers ran in the idle class, so none of them may have started the daemon.
+    daemon = int(re.search(r"process (\d+)", perch.command("status").stdout)[1])
+    assert os.sched_getscheduler(daemon) == os.sched_getscheduler(0)
+
+    def keys():
+        return {line.split()[0] for line in perch.command("cache", "list").stdout.splitlines()}
+
+    prefetched = keys()
     monkeypatch.chdir(build)
-    offline = {"PERCH_SERVER": f"unix:{tmp_path}/nobody", "PWD": str(build)}
-    monkeypatch.setattr(perch, "environment", perch.environment | offline)
+    monkeypatch.setitem(perch.environment, "PWD", str(build))
     for verb, *words in commands.values():
         built = perch.command(verb, "--perch-strict", *words)
-        assert (built.returncode, built.stderr) == (0, "")
-    assert (
-        perch.command("cc", "--perch-strict", "-O2", "-DFACTOR=9", "-c", "../src/my loop.c").returncode != 0
-    )
+        assert (built.returncode, built.stderr, keys()) == (0, "", prefetched)
+    perch.command("cc", "-O2", "-DFACTOR=9", "-c", "../src/my loop.c")
+    assert len(keys() - prefetched) == 1
 
 
 @pytest.mark.parametrize(
