@@ -70,19 +70,4 @@ void define_header(Module& module, ArrayRef<std::string> bodies, const Artifact&
   name_address(module, header, header_name);
 }
 
-void load_handles_from_header(Module& module) {
-  for (GlobalVariable& slot : make_early_inc_range(module.globals())) {
-    StringRef name = slot.getName();
-    std::size_t region = 0;
-    if (!name.consume_front(handle_name) || !name.consume_front(".") || name.getAsInteger(10, region))
-      continue;
-    for (Use& use : make_early_inc_range(slot.uses())) {
-      IRBuilder<> builder(cast<Instruction>(use.getUser()));
-      use.set(
-          field_at(builder, header_field(builder, offsetof(abi::Header, regions)), region * sizeof(void*)));
-    }
-    slot.eraseFromParent();
-  }
-}
-
 } // namespace perch::compiler

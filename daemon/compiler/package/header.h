@@ -14,7 +14,4 @@ std::string import_slot(std::size_t import);
 /// entry that the loader fills has a hidden symbol, so no unit has to know its own place in a table.
 void define_header(llvm::Module& module, llvm::ArrayRef<std::string> bodies, const Artifact& artifact);
 
-/// For code that is not linked with the header: makes it find its regions' handles through that.
-void load_handles_from_header(llvm::Module& module);
-
 } // namespace perch::compiler
