@@ -1,6 +1,7 @@
 #include "client/cuda/graphs.h"
 
 #include "client/cuda/device.h"
+#include "client/cuda/unloads.h"
 
 #include <algorithm>
 
@@ -19,7 +20,7 @@ constexpr int most_refusals = 3;
 constexpr std::uint64_t calls_before_eviction = 64;
 
 std::uint64_t hash_of(const Batch& batch) {
-  std::uint64_t hash = 0;
+  std::uint64_t hash = unloads; // Each step is one-to-one, so equal batches then differ in their hashes.
   const auto mix = [&](std::uint64_t word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15;
     hash ^= hash >> 32;

@@ -1,8 +1,11 @@
 #include "client/cuda/program.h"
 
 #include "client/cuda/gate.h"
+#include "client/cuda/unloads.h"
 #include "client/guest/process.h"
 #include "client/guest/shield.h"
+
+#include <link.h>
 
 #include <charconv>
 
@@ -47,6 +50,17 @@ Attempt<> load_image(Program& program, const std::string& image) {
       .map([&] { program.module = loaded.release(); });
 }
 
+std::uint64_t libraries_ever_loaded() {
+  const Activity::Ticket ticket = postpone_fork();
+  std::uint64_t count = 0;
+  const auto take = [](dl_phdr_info* library, std::size_t, void* result) {
+    *static_cast<std::uint64_t*>(result) = library->dlpi_adds;
+    return 1;
+  };
+  dl_iterate_phdr(take, &count);
+  return count;
+}
+
 Attempt<> load(Program& program) {
   Device& device = program.device;
   const Activity::Ticket ticket = enter_driver();
@@ -64,9 +78,13 @@ Attempt<> load(Program& program) {
                        load_image(program, program.region.cubin);
   if (program.from_cubin)
     return {};
+  const std::uint64_t libraries = libraries_ever_loaded();
   Attempt<> loaded = load_image(program, program.region.ptx);
-  // The driver brings in its compiler, a library with destructors of its own, when it first sees PTX.
-  close_gate_at_exit();
+  // The driver brings in its compiler, a library with destructors of its own, when it first needs it.
+  // Otherwise no handler is added, since none can be taken back.
+  static constinit std::atomic<bool> seen_ptx = false;
+  if (!seen_ptx.exchange(true) || libraries_ever_loaded() != libraries)
+    close_gate_at_exit();
   return loaded;
 }
 
@@ -126,6 +144,7 @@ void unload(Program& program) noexcept {
   Device& device = program.device;
   if (program.load.state != Preparation::ready || !program.module || known_obstacle(device))
     return;
+  ++unloads;
   shielded([&] {
     if (const Activity::Ticket ticket = enter_driver())
       if (const Attempt<ContextScope> scope = enter_context(device))

@@ -148,6 +148,27 @@ TEST(Fetch, ManyMissesTakeTurnsAndHoldUpNoHit) {
   EXPECT_EQ(couriers(), modules.size());
 }
 
+TEST(Fetch, BlockedCallsOfEveryKindHoldUpNoOtherModule) {
+  Host host;
+  reply_with_sample(host);
+  static std::atomic<int> blocked;
+  blocked = 0;
+  static constexpr auto block = [] {
+    ++blocked;
+    eventually([] { return blocked >= 3; });
+  };
+  std::array<perch_module_options, 3> options{host.module_options(), host.module_options(),
+                                              host.module_options()};
+  options[0].on_miss = [](void*) { block(); };
+  options[1].resolve = [](void* context, const char*) { return block(), context; };
+  options[2].on_ready = [](void*, perch_module*, perch_status) { block(); };
+  std::array<perch_module*, 3> modules{};
+  for (std::size_t i = 0; i < 3; ++i)
+    ASSERT_EQ(perch_submit(host.client, &"abc"[i], 1, &options[i], &modules[i]), PERCH_OK);
+  for (perch_module* module : modules)
+    EXPECT_EQ(perch_wait(module, 9000), PERCH_OK);
+}
+
 TEST(Fetch, AHitStartsNoCourier) {
   Host host;
   store_in_cache(host, "ir");

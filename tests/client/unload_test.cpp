@@ -31,6 +31,19 @@ TEST(Unload, GivesBackTheCodeAndTheKernels) {
   perch_unload(nullptr);
 }
 
+TEST(Unload, NoGraphOfAModuleServesTheNext) {
+  Host host;
+  for (int i = 0; i < 3; ++i) {
+    host.load();
+    const std::int64_t built = simulated("graph_instantiations");
+    EXPECT_TRUE(host.adds_right(360, 3, 5, 8));
+    EXPECT_EQ(simulated("graph_instantiations"), built + 1);
+    perch_unload(host.module);
+  }
+  perch_trim(host.client);
+  EXPECT_EQ(simulated("violations"), 0);
+}
+
 TEST(Unload, AMarkHoldsOnlyItsOwnModuleAndOutlivesTheClient) {
   const Host bystander;
   perch_call* call = nullptr;
