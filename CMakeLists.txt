@@ -6,7 +6,7 @@ set(PERCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 
 include(cmake/Settings.cmake)
 
-foreach(part support proto cache client daemon daemon/compiler cli hosts/orc hosts/python kit examples)
+foreach(part support proto cache client daemon daemon/compiler cli hosts/cc hosts/orc hosts/python kit examples)
   add_subdirectory(${part})
 endforeach()
 

@@ -15,7 +15,8 @@ set_target_properties(perch_cli PROPERTIES OUTPUT_NAME perch PERCH_STATIC_SQLITE
 target_link_options(perch_cli PRIVATE -static-libstdc++ -static-libgcc)
 target_compile_definitions(perch_cli PRIVATE PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_cli
-  PRIVATE perch_cache perch_client_core perch_courier_link perch_search CLI11::CLI11 nlohmann_json::nlohmann_json)
+  PRIVATE perch_cache perch_client_core perch_courier_link perch_search perch_wrapper
+          CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # The host in which `perch bench cache` times libperch.
 add_executable(perch-probe bench/probe.c)

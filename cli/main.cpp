@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/prefetch/prefetch.h"
 #include "cli/tune/options.h"
+#include "hosts/cc/wrapper.h"
 #include "support/descriptor.h"
 #include "support/environment.h"
 #include "support/text.h"
@@ -90,6 +91,9 @@ int dispatch(int argc, char** argv) {
   };
 
   app.add_subcommand("run", "Run a module's main function, and offload its loops"); // Only for the help.
+  app.add_subcommand("cc", "Compile and link C as clang does, and offload its loops");
+  app.add_subcommand("c++", "The same for C++");
+  app.add_subcommand("fc", "The same for Fortran, as flang does");
   CLI::App* command = add(&app, "compile", "Compile a module and write the result",
                           [&] { return compile(request, emit, output); });
   command->add_option("--emit", emit, "ptx (default), host-ir, plan, jscop or artifact")->type_name("FORM");
@@ -141,7 +145,8 @@ int dispatch(int argc, char** argv) {
     return complain(usage_error(app, error), bad_usage);
   }
   if (!chosen)
-    return complain("run must be the first word; see perch --help", bad_usage);
+    return complain(app.get_subcommands().front()->get_name() + " must be the first word; see perch --help",
+                    bad_usage);
   if (tuner->parsed())
     if (const Result<> usable = tuning.finish(tuner->remaining()); !usable)
       return complain(usable.error() + "; see perch tune --help", bad_usage);
@@ -161,5 +166,9 @@ int main(int argc, char** argv) {
   // The words after "run" belong to the host and to the user's program, so no parser here may see them.
   if (argc > 1 && std::string_view(argv[1]) == "run")
     return complain(run(argv + 1), command_failed);
+  if (argc > 1 && perch::cc::is_wrapper(argv[1])) {
+    const perch::Result<> done = perch::cc::wrap(argv[1], {argv + 2, argv + argc});
+    return done ? 0 : complain(done.error(), command_failed);
+  }
   return dispatch(argc, argv);
 }

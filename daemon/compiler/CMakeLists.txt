@@ -1,6 +1,8 @@
 add_library(perch_read STATIC read/gpu_arch.cpp read/read.cpp)
 target_link_libraries(perch_read PUBLIC perch::llvm perch_support)
 
+add_subdirectory(embed)
+
 find_package(fmt REQUIRED)
 
 add_library(perch_compiler STATIC
@@ -49,6 +51,7 @@ add_library(perch_compiler STATIC
   detect/links.cpp
   detect/obstacles.cpp
   detect/predication.cpp
+  embed/embed.cpp embed/host_copy.cpp
   emit/counts.cpp
   emit/device/chunks.cpp
   emit/device/coordinates.cpp
@@ -148,7 +151,7 @@ add_library(perch_compiler STATIC
   vary/plan.cpp
   vary/specialise.cpp
   vary/variants.cpp)
-target_link_libraries(perch_compiler PUBLIC perch_read perch_proto fmt::fmt)
+target_link_libraries(perch_compiler PUBLIC perch_read perch_proto perch_stub fmt::fmt)
 target_precompile_headers(perch_compiler PRIVATE
   <fmt/format.h> <isl/isl-noexceptions.h> <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>
   <llvm/IR/Module.h>)

@@ -6,9 +6,11 @@
 #include "daemon/compiler/choose/chooser.h"
 #include "daemon/compiler/choose/rejection.h"
 #include "daemon/compiler/detect/detect.h"
+#include "daemon/compiler/embed/embed.h"
 #include "daemon/compiler/emit/splice.h"
 #include "daemon/compiler/kernels/kernels.h"
 #include "daemon/compiler/nest/passes.h"
+#include "daemon/compiler/nest/quota.h"
 #include "daemon/compiler/normalise/marked_callees.h"
 #include "daemon/compiler/normalise/normalise.h"
 #include "daemon/compiler/package/package.h"
@@ -61,6 +63,7 @@ public:
   Artifact run(llvm::Module& module) {
     show("read", [&] { return text(module); });
     name_unnamed_globals(module);
+    const auto host = target_.options.embed ? std::make_unique<HostCopy>(module) : nullptr;
     inline_marked_callees(module);
     chooser_.read_hints(module);
     std::vector<llvm::Function*> functions = choose_functions(module);
@@ -78,7 +81,10 @@ public:
     chooser_.finish(artifact_);
     artifact_.gpu_arch = target_.options.gpu_arch;
     artifact_.cpu_level = target_.options.cpu_level;
-    if (!functions.empty())
+    artifact_.cut_short = out_of_time_ || allowances_timed_out() > 0;
+    if (!functions.empty() && host)
+      embed(module, functions, *host, target_, parts_, artifact_);
+    else if (!functions.empty())
       package(module, functions, target_, parts_, artifact_);
     show("package", [&] { return artifact_.host_ir; });
     return std::move(artifact_);
@@ -131,11 +137,13 @@ private:
   }
 
   /// A module with many hard nests keeps those that were done in time, where perchd's limit would lose all.
-  void check_time(std::chrono::seconds limit) const {
-    if (own_time() - own_start_ > limit)
-      throw Decline("time", "the module's earlier nests used up the time for compiling",
-                    "submit the function in a smaller module, or name it as an entry point")
-          .finally();
+  void check_time(std::chrono::seconds limit) {
+    if (own_time() - own_start_ <= limit)
+      return;
+    out_of_time_ = true;
+    throw Decline("time", "the module's earlier nests used up the time for compiling",
+                  "submit the function in a smaller module, or name it as an entry point")
+        .finally();
   }
 
   /// Nothing if advice was to blame for a decline, so that the nest should be tried again without it.
@@ -238,6 +246,7 @@ private:
   Remarks remarks_;
   Chooser chooser_{target_.options, remarks_};
   Artifact artifact_;
+  bool out_of_time_ = false;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point own_start_ = own_time(); // A starved prefetch must not lose nests.
   std::chrono::steady_clock::time_point previous_ = start_;

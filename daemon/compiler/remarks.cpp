@@ -15,7 +15,8 @@ constexpr const char* tag_name = "perch.source_loop";
 
 SourceLocation location_of(const Loop& loop) {
   DebugLoc start = loop.getStartLoc();
-  return start ? SourceLocation{start->getFilename().str(), start.getLine()} : SourceLocation{};
+  return start ? SourceLocation{start->getFilename().str(), start.getLine(), start.getCol()}
+               : SourceLocation{};
 }
 
 auto fields_of(Remark& remark, Route route) {

@@ -67,12 +67,12 @@ Result<CompileReply> read_reply(std::string_view output) {
 Tools find_tools(const WorkerSettings& settings, const CompileOptions& options) {
   return {settings.program,
           find_libdevice(options.libdevice.empty() ? settings.libdevice : options.libdevice),
-          find_ptxas(settings.ptxas), find_linker(settings.linker)};
+          options.embed ? "" : find_ptxas(settings.ptxas), find_linker(settings.linker)};
 }
 
 Provenance provenance_of(const Tools& tools, const CompileOptions& options) {
   return {stamp_of(tools.worker), options.libdevice == "none" ? unwanted_tool : stamp_of(tools.libdevice),
-          stamp_of(tools.ptxas), stamp_of(tools.linker)};
+          options.embed ? unwanted_tool : stamp_of(tools.ptxas), stamp_of(tools.linker)};
 }
 
 CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, const CompileRequest& request,

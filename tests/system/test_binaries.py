@@ -20,6 +20,7 @@ SIGNS = {
 PARTS = [
     ("lib/libperch.so", ["LLVM", "gRPC", "protobuf", "CUDA", "oneTBB"], "SQLite"),
     ("lib/libperch-threads.so", ["LLVM", "gRPC", "SQLite"], "oneTBB"),
+    ("lib/libperch-plugin.so", ["gRPC", "protobuf", "CUDA", "oneTBB"], "SQLite"),
     ("bin/perch-courier", ["LLVM", "CUDA"], "gRPC"),
     ("bin/perchd", ["LLVM", "CUDA"], "protobuf"),
     ("bin/perch-worker", ["gRPC", "protobuf", "SQLite", "CUDA"], "LLVM"),
