@@ -19,6 +19,7 @@ class Array:
     is_output: bool
     extents: list[list[int]]  # By dimension, then by call. They grow as subscripts are made.
     whole: bool = False  # Its reals are small whole numbers, whose sums are exact in any order.
+    unsigned: bool = False  # A subscript that is multiplied out is computed in unsigned int.
 
     def at(self, subscripts: Sequence[Affine]) -> str:
         """The element, as C. The array grows to hold it."""
@@ -26,10 +27,10 @@ class Array:
             extents[:] = [max(pair) for pair in zip(extents, subscript.plus(1).high, strict=True)]
         if self.layout in ("fixed", "variable"):
             return self.name + "".join(f"[{subscript}]" for subscript in subscripts)
-        text = subscripts[0].text
+        text = f"(unsigned)({subscripts[0].text})" if self.unsigned else subscripts[0].text
         for dimension, subscript in enumerate(subscripts[1:], 1):
             text = f"({text}) * ${self.name}{dimension} + {subscript}"
-        return f"{self.name}[{text}]"
+        return f"{self.name}[(unsigned)({text})]" if self.unsigned else f"{self.name}[{text}]"
 
 
 @dataclass

@@ -71,7 +71,8 @@ class Generator:
         rank = min(self.depth, 3) if self.chance(0.6) else self.random.randint(1, min(self.depth, 3))
         element = self.random.choice(REALS if self.chance(0.5) else INTEGERS)
         layout = self.random.choice(LAYOUTS)
-        return Array(name, element, layout, is_output, [[1] * CALLS for _ in range(rank)])
+        extents = [[1] * CALLS for _ in range(rank)]
+        return Array(name, element, layout, is_output, extents, unsigned=self.seed % 4 == 3)
 
     def bounds(self, scope: Scope) -> tuple[Affine, Affine]:
         """The first value and the one past the last."""

@@ -76,6 +76,16 @@ def test_kernels(shared_perch, built, form, tmp_path):
     check_both_routes(shared_perch, module, kernels_of(source), expected)
 
 
+def test_a_vectors_size_in_the_test_leaves_the_loop_as_vectors(shared_perch, tmp_path):
+    source = PROGRAMS / "containers.cpp"
+    module = emit_ir(source, tmp_path / "program.bc", flags=flags_for(source))
+    for function in ("sized_by_the_test", "pending_destructor"):
+        options = ["--emit", "host-ir", "--force", "--cpu-level", "x86-64-v3", "--function", function]
+        code = shared_perch.command("compile", *options, module).stdout
+        bodies = re.findall(r"^define [^\n]*@perch\.cpu\.body.*?^}", code, re.MULTILINE | re.DOTALL)
+        assert any("fadd <4 x double>" in body for body in bodies), function
+
+
 @pytest.mark.skipif(not shutil.which("flang-22"), reason="flang-22 is not installed")
 def test_fortran_complex(shared_perch, tmp_path):
     source, caller = PROGRAMS / "fortran/complex.f90", PROGRAMS / "fortran/caller.c"

@@ -68,6 +68,22 @@ void drop_large_constraints(Nest& nest) {
   nest.context = checked(light);
 }
 
+isl::set assume_tested_first(Lifter& lifter, const Loop& outermost) {
+  Nest& nest = lifter.nest;
+  isl::set any = isl::set::universe(nest.context.space().add_unnamed_tuple(1));
+  isl::set iterations = lifter.scop.getDomainConditions(outermost.getHeader());
+  if (iterations.is_null() || count(iterations.tuple_dim()) != 1)
+    return any;
+  iterations = lifter.adopt(iterations.reset_tuple_id()).intersect_params(nest.context).coalesce();
+  isl::set later = any.lower_bound_si(isl::dim::set, 0, 1);
+  isl::set tested = iterations.intersect(later).coalesce().gist(later.intersect_params(iterations.params()));
+  isl::set joined = iterations.intersect(tested).coalesce();
+  if (holds(joined.is_empty()) || count(joined.n_basic_set()) >= count(iterations.n_basic_set()))
+    return any;
+  exclude(nest, iterations.subtract(tested).params().coalesce());
+  return tested;
+}
+
 void lift_assumptions(Lifter& lifter, const Candidate& candidate) {
   Nest& nest = lifter.nest;
   isl::set ranges = parameter_ranges(nest);

@@ -51,8 +51,15 @@ void lift_statements(Lifter& lifter, const Candidate& candidate) {
   Nest& nest = lifter.nest;
   std::vector<polly::ScopStmt*> sources;
   collect_in_order(lifter.scop.getScheduleTree().root(), sources);
+  DenseMap<const Loop*, isl::set> tested;
+  for (const Loop* loop : candidate.loops)
+    if (!is_contained(candidate.loops, loop->getParentLoop()))
+      tested[loop] = assume_tested_first(lifter, *loop);
   for (polly::ScopStmt* source : sources) {
-    isl::set domain = lifter.adopt(source->getDomain()).intersect_params(nest.context).coalesce();
+    isl::set domain = lifter.adopt(source->getDomain()).reset_tuple_id();
+    if (unsigned depth = source->getNumIterators(); depth > 0)
+      domain = domain.intersect(tested.at(source->getLoopForDimension(0)).add_dims(isl::dim::set, depth - 1));
+    domain = domain.intersect_params(nest.context).coalesce();
     if (holds(domain.is_empty()))
       continue;
     Statement statement;

@@ -41,8 +41,8 @@ KERNEL void whole_rows(int n, double to[][width], double from[][width]) {
 KERNEL void time_steps(int steps, int n, int m, double* u, double* next) {
   for (int t = 0; t < steps; t++) {
     for (int i = 1; i < n - 1; i++)
-      for (int j = 0; j < m; j++)
-        next[i * m + j] = 0.3 * (u[(i - 1) * m + j] + u[(i + 1) * m + j]);
+      for (int j = 1; j < m - 1; j++)
+        next[i * m + j] = 0.3 * (u[(i - 1) * m + j + 1] + u[(i + 1) * m + j - 1]);
     memcpy(u, next, m * n * sizeof *u);
   }
 }
