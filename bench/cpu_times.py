@@ -56,7 +56,7 @@ class Row:
 
 def build_with_clang(folder: Path, name: str, flags: list[str]) -> Path:
     """Polly is slow to compile a matrix product, so a program is kept under a hash of all that made it."""
-    recipe: Command = [suite.KERNELS[name], *flags]
+    recipe: Command = [suite.SOURCES[name], *flags]
     inputs = call(*suite.CLANG, "-E", "-dD", *recipe) + call(*suite.CLANG, "--version") + " ".join(flags)
     program = folder / f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:16]}"
     if not program.exists():
@@ -185,7 +185,7 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--small", action="store_true", help="tiny sizes, only to try the script")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the speed-ups as SVG")
-    options = suite.parse_options(parser)
+    options = suite.parse_options(parser, suite.SOURCES)
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     threads = len(os.sched_getaffinity(0))

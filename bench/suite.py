@@ -4,6 +4,7 @@ import argparse
 import fnmatch
 import re
 import sys
+from collections.abc import Collection
 from pathlib import Path
 
 from measure import call
@@ -11,6 +12,8 @@ from measure import call
 BENCH = Path(__file__).resolve().parent
 RIVALS = BENCH / "rivals"
 KERNELS = {path.stem: path for path in sorted((BENCH / "kernels").glob("*.c"))}
+# Those for the CPU alone, which have no rivals, run only when they are named.
+SOURCES = KERNELS | {path.stem: path for path in sorted((BENCH / "irregular").glob("*.c"))}
 
 sys.path.append(str(BENCH.parent / "tests/system"))
 from harness import DEFAULT_BUILD, FORMS, Perch, find_cuda_file, private_perch  # noqa: E402
@@ -22,17 +25,17 @@ CLANG = ["clang-22", "-fno-math-errno"]
 GPU_FLAGS = ["-ffp-contract=fast"]
 
 
-def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
+def parse_options(parser: argparse.ArgumentParser, known: Collection[str] = KERNELS) -> argparse.Namespace:
     """Adds what every script takes. `kernels` comes back as a list of names."""
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help="such as 'matmul*'; default: all")
     parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="a finished build of Perch")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()
-    patterns = options.kernels or ["*"]
+    patterns = options.kernels or list(KERNELS)
     for pattern in patterns:
-        if not fnmatch.filter(KERNELS, pattern):
-            parser.error(f"no kernel matches '{pattern}'; there are {', '.join(KERNELS)}")
-    options.kernels = [name for name in KERNELS if any(fnmatch.fnmatch(name, each) for each in patterns)]
+        if not fnmatch.filter(known, pattern):
+            parser.error(f"no kernel matches '{pattern}'; there are {', '.join(known)}")
+    options.kernels = [name for name in known if any(fnmatch.fnmatch(name, each) for each in patterns)]
     if not (options.build / "bin/perch").exists():
         parser.error(f"{options.build} holds no bin/perch; run scripts/demo or scripts/test first")
     for path in (options.json, getattr(options, "chart", None)):
@@ -46,7 +49,7 @@ def find_libdevice(build: Path) -> Path | None:
 
 
 def needs_libdevice(name: str) -> bool:
-    return "// needs libdevice" in KERNELS[name].read_text()
+    return "// needs libdevice" in SOURCES[name].read_text()
 
 
 def rivals_from(library: str) -> list[str]:
@@ -55,12 +58,12 @@ def rivals_from(library: str) -> list[str]:
 
 
 def build_module(name: str, output: Path, flags: list[str]) -> Path:
-    call(*CLANG, *FORMS["raw"], *flags, "-c", "-emit-llvm", KERNELS[name], "-o", output)
+    call(*CLANG, *FORMS["raw"], *flags, "-c", "-emit-llvm", SOURCES[name], "-o", output)
     return output
 
 
 def build_native(name: str, output: Path, flags: list[str]) -> Path:
-    call(*CLANG, KERNELS[name], *flags, "-o", output, "-lm")
+    call(*CLANG, SOURCES[name], *flags, "-o", output, "-lm")
     return output
 
 

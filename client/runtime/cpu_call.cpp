@@ -4,6 +4,7 @@
 #include "client/cpu/team.h"
 #include "client/cpu/workers.h"
 #include "client/guest/shield.h"
+#include "client/runtime/residency.h"
 #include "client/runtime/shadow.h"
 
 namespace perch {
@@ -16,6 +17,18 @@ bool take_scratch(cpu::Scratch& scratch, const abi::Offer& offer, std::uint32_t&
     if (scratch.take(offer.scratch_bytes(offer.inputs, threads), limit))
       return true;
   return false;
+}
+
+/// As abi::Offer::trial takes it.
+std::vector<std::uint64_t> written_memory(const RegionInfo& region, const abi::Offer& offer) {
+  std::vector<std::uint64_t> written(2 * offer.input_count);
+  for (std::size_t i = 0; i < region.arrays.size(); ++i)
+    if (const Hull hull = written_bytes(view_of(region, offer.arrays, i)); hull.size() > 0) {
+      const std::size_t input = region.arrays[i].input;
+      written.at(2 * input) = hull.begin;
+      written.at(2 * input + 1) = hull.size();
+    }
+  return written;
 }
 
 void count_run(abi::Region& region, Route route, std::uint32_t working) {
@@ -43,7 +56,10 @@ Attempt<abi::Outcome> run_on_cpu(abi::Region& region, abi::Offer& offer, std::ui
   cpu::Scratch scratch;
   cpu::Team team;
   Shadows shadows(region.info, offer, policy.verify);
+  std::vector<std::uint64_t> written;
   const auto prepare = [&]() -> Attempt<> {
+    if (region.info.cpu.trial)
+      written = written_memory(region.info, offer);
     std::uint32_t fitting = threads;
     if (!take_scratch(scratch, offer, fitting, policy.scratch_limit))
       return fall_back(Fallback::scratch_memory);
@@ -63,12 +79,14 @@ Attempt<abi::Outcome> run_on_cpu(abi::Region& region, abi::Offer& offer, std::ui
   watch.start = Clock::now();
   const int callers_errno = errno; // A math call that fails its check sets it too soon.
   shadows.fill(team);
-  offer.run(shadows.inputs(), &team);
+  const bool apart = !region.info.cpu.trial || offer.trial(shadows.inputs(), &team, written.data()) != 0;
+  if (apart)
+    offer.run(shadows.inputs(), &team);
   errno = callers_errno;
-  if (shadows.check_failed()) {
+  if (!apart || shadows.check_failed()) {
     team.dismiss();
     note_wasted(region, watch);
-    return fall_back(Fallback::check_failed);
+    return fall_back(apart ? Fallback::check_failed : Fallback::overlap);
   }
   if (!policy.verify)
     shadows.commit(team);

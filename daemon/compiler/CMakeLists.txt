@@ -14,6 +14,7 @@ add_library(perch_compiler STATIC
   analyse/private_arrays.cpp
   analyse/reductions.cpp
   analyse/scalars.cpp
+  analyse/sequential.cpp
   analyse/stretches.cpp
   assume/checks.cpp
   assume/conditions.cpp
@@ -43,14 +44,23 @@ add_library(perch_compiler STATIC
   cpu/statements.cpp
   cpu/storage.cpp
   cpu/threads.cpp
+  cpu/trial.cpp
   cpu/vector_math.cpp
   cpu/wavefronts.cpp
+  detect/barriers.cpp
+  detect/cells.cpp
   detect/copies.cpp
   detect/copy_plan.cpp
   detect/detect.cpp
   detect/links.cpp
   detect/obstacles.cpp
+  detect/outlining.cpp
+  detect/parked_loop.cpp
   detect/predication.cpp
+  detect/reasons.cpp
+  detect/regularity.cpp
+  detect/suspects.cpp
+  detect/sweeps.cpp
   embed/embed.cpp embed/host_copy.cpp
   emit/counts.cpp
   emit/device/chunks.cpp
@@ -84,13 +94,17 @@ add_library(perch_compiler STATIC
   lift/delinearise.cpp
   lift/expander.cpp
   lift/index_ranges.cpp
+  lift/intervals.cpp
   lift/lift.cpp
   lift/lifter.cpp
   lift/names.cpp
+  lift/pieces.cpp
+  lift/scan.cpp
   lift/shapes.cpp
   lift/statement.cpp
   lift/strides.cpp
   lift/terms.cpp
+  lift/writes.cpp
   map/accumulators.cpp
   map/affine.cpp
   map/banks.cpp
@@ -108,6 +122,7 @@ add_library(perch_compiler STATIC
   map/variant.cpp
   map/variants.cpp
   nest/edit.cpp
+  nest/helpers.cpp
   nest/math.cpp
   nest/nest.cpp
   nest/open_function.cpp

@@ -129,7 +129,7 @@ private:
       for (const llvm::Loop* loop : candidate->loops)
         loops[loop->getHeader()] = progress;
       if (progress.wanted.gpu || progress.wanted.cpu)
-        detector.split(*candidate);
+        detector.split(*candidate, routed.function != nullptr);
       else
         detector.finish(*candidate, routed.function != nullptr);
     }
@@ -205,6 +205,9 @@ private:
     for (const llvm::Loop* loop : candidate.loops)
       if (std::optional<LoopTag> tag = tag_of(*loop))
         remarks_.declined(*tag, function, route, *verdict.declined);
+    for (const Piece* piece : candidate.pieces)
+      for (LoopTag tag : piece->loops)
+        remarks_.declined(tag, function, route, *verdict.declined);
   }
 
   void record(const llvm::Function& function, const Site& site, Routed& routed,
@@ -216,6 +219,10 @@ private:
       for (auto [tag, how] : llvm::zip_equal(site.loops, description->loops))
         if (tag)
           remarks_.taken(*tag, function, route, how);
+      for (LoopTag tag : site.inner_loops)
+        remarks_.taken(tag, function, route,
+                       route == Route::gpu ? "runs in order inside each GPU thread"
+                                           : "runs in order on the CPU");
       region.plan += description->plan;
     };
     note(Route::gpu, routed.gpu.taken);

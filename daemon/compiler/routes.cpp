@@ -1,5 +1,6 @@
 #include "daemon/compiler/routes.h"
 
+#include "daemon/compiler/analyse/sequential.h"
 #include "daemon/compiler/choose/chooser.h"
 #include "daemon/compiler/emit/device_code.h"
 #include "daemon/compiler/emit/emit.h"
@@ -45,7 +46,12 @@ public:
 
 private:
   void analyse_nest() {
-    for_gpu([&] { check_for_gpu(nest_, tools_->target); });
+    for_gpu([&] {
+      if (nest_.roams)
+        throw Decline("subscript",
+                      "the loop " + site_.roaming + "; such indirect reads can run only on the CPU");
+      check_for_gpu(nest_, tools_->target);
+    });
     if (!wanted_.gpu && !wanted_.cpu)
       return;
     dependences_ = analyse(nest_, site_, tools_->target.options);
@@ -66,13 +72,14 @@ private:
       emit_host({describe_memory(), {}, cpu_code()});
   }
 
-  static void attempt(bool& wanted, Verdict& verdict, llvm::function_ref<void()> step) {
+  void attempt(bool& wanted, Verdict& verdict, llvm::function_ref<void()> step) {
     try {
       if (wanted)
         step();
     } catch (const Decline& why) {
       wanted = false;
-      verdict = {.declined = why};
+      verdict = {.declined =
+                     why.reason == "sequential" ? blame_variable(why, nest_, site_, dependences_) : why};
     }
   }
 

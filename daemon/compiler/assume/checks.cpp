@@ -143,6 +143,10 @@ CallInst* add_check(IRBuilderBase& builder, Value* passes) {
   return call_check(builder, {passes, ConstantPointerNull::get(builder.getPtrTy())});
 }
 
+std::vector<Value*> outcomes_at(const CallInst& check) {
+  return {check.arg_begin() + fixed_arguments, check.arg_end()};
+}
+
 void abandon_at_side_exits(ArrayRef<BasicBlock*> original, Value* outcome) {
   for (BasicBlock* block : original)
     for (CallInst* check : checks_in(*block)) {

@@ -8,6 +8,8 @@
 
 #include <llvm/ADT/ArrayRef.h>
 
+#include <vector>
+
 namespace llvm {
 class BasicBlock;
 class CallInst;
@@ -32,5 +34,8 @@ llvm::CallInst* add_check(llvm::IRBuilderBase& builder, llvm::Value* passes);
 
 /// Makes each side exit of a region's original release the call that `outcome` holds, if any.
 void abandon_at_side_exits(llvm::ArrayRef<llvm::BasicBlock*> original, llvm::Value* outcome);
+
+/// What that has added to a check with no tail.
+std::vector<llvm::Value*> outcomes_at(const llvm::CallInst& check);
 
 } // namespace perch::compiler

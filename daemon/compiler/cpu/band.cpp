@@ -78,7 +78,7 @@ Jam choose_jam(const Scope& scope, ArrayRef<Row> rows, unsigned inner) {
     const Unit& unit = unit_of(scope, part);
     if (part.free.size() < anchor(scope).free.size())
       continue;
-    if (unit.axes != unit.loops.size())
+    if (unit.axes != unit.loops.size() || unit.uneven)
       return {};
     operations += unit.operations;
     writes += count_if(unit.used, [&](unsigned a) { return unit.accesses[a].writes; });
@@ -191,7 +191,9 @@ Node as_band(const Scope& scope, ArrayRef<Row> rows) {
 }
 
 std::optional<Node> as_reduction(const Scope& scope) {
-  if (scope.threaded || unit_of(scope, anchor(scope)).updates.empty())
+  // An inner loop that one statement holds makes that the anchor, and its result is added up by another.
+  if (scope.threaded ||
+      (unit_of(scope, anchor(scope)).updates.empty() && !has_uneven_statement(*scope.model, scope.parts)))
     return std::nullopt;
   Scope relaxed = scope;
   relaxed.edges = edges_among(scope, scope.model->relaxed);

@@ -5,6 +5,7 @@
 #include "daemon/compiler/cpu/emit.h"
 #include "daemon/compiler/cpu/explain.h"
 #include "daemon/compiler/cpu/statements.h"
+#include "daemon/compiler/cpu/trial.h"
 #include "daemon/compiler/nest/passes.h"
 
 #include <llvm/Linker/Linker.h>
@@ -64,6 +65,24 @@ void keep_fusing(const Model& model, Module& module) {
         function.addFnAttr("target-features", "+fma");
 }
 
+/// What is irregular pays only on threads. And a trial covers one run of a parallel loop, since it cannot see
+/// what an earlier run stores.
+void check_irregular(const Model& model, const Node& root) {
+  for_each_node(root, [&](const Node& node, ArrayRef<const Node*> around) {
+    auto any_unit = [&](auto test) {
+      return any_of(node.parts, [&](const Part& part) { return test(model.units[part.unit]); });
+    };
+    auto repeats = [](const Node* outer) { return outer->kind != Node::Kind::sequence; };
+    const bool alone =
+        node.children.empty() && none_of(around, [](const Node* outer) { return is_fork(*outer); });
+    if ((alone && any_unit(std::mem_fn(&Unit::uneven))) ||
+        (model.nest.roams && is_fork(node) &&
+         (node.kind == Node::Kind::wavefront || any_of(around, repeats))))
+      throw Decline("sequential", "each iteration depends on an earlier one",
+                    "make the loop around the irregular part parallel");
+  });
+}
+
 struct Draft {
   CpuCode code;
   bool gains = false;
@@ -85,6 +104,7 @@ Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, 
   Model model = model_of(nest, dependences, options, *draft.module);
   next_step(plan_quota);
   Node root = planner(model);
+  check_irregular(model, root);
   draft.gains = has_gain(root);
   Output output{model, *draft.module, assign_storage(model, root)};
 
@@ -92,7 +112,9 @@ Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, 
   CpuCode& code = draft.code;
   code.run = emit_run(output, root, "perch.cpu");
   code.scratch_bytes = emit_scratch_bytes(output, "perch.scratch");
-  code.exact = all_of(model.units, is_exact);
+  if (model.has_trial)
+    code.trial = emit_trial(output, root);
+  code.exact = model.exact;
   code.speed_percent = speed_percent(root);
   code.description = explain(model, site, root);
   code.threaded.resize(model.units.size());
@@ -106,8 +128,11 @@ Draft draft(const Nest& nest, const Dependences& dependences, const Site& site, 
   next_step(emit_quota);
 
   keep_fusing(model, *draft.module);
-  for (const Unit& unit : model.units)
+  for (const Unit& unit : model.units) {
     unit.function->eraseFromParent();
+    if (unit.trial)
+      unit.trial->eraseFromParent();
+  }
   verify_generated(*draft.module);
   return draft;
 }
@@ -134,7 +159,9 @@ CpuCode compile_for_cpu(const Nest& nest, const Dependences& dependences, const 
   // The linker would drop internal functions that nothing calls yet.
   CpuCode& code = draft.code;
   std::map<Function**, std::string> names;
-  for (Function** function : {&code.run, &code.scratch_bytes}) {
+  for (Function** function : {&code.run, &code.scratch_bytes, &code.trial}) {
+    if (!*function)
+      continue;
     (*function)->setLinkage(GlobalValue::ExternalLinkage);
     names[function] = (*function)->getName();
   }

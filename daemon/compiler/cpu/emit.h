@@ -5,7 +5,8 @@
 
 namespace perch::compiler::cpu {
 
-/// CpuCode::run and CpuCode::scratch_bytes (memory.cpp).
+/// CpuCode::run and CpuCode::scratch_bytes (memory.cpp). In the trial, the first also takes
+/// Known::written and Known::failed.
 llvm::Function* emit_run(Output& output, const Node& root, const llvm::Twine& name);
 llvm::Function* emit_scratch_bytes(Output& output, const llvm::Twine& name);
 

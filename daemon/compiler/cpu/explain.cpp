@@ -48,7 +48,9 @@ std::string heading(const Node& node) {
                        : (node.vector ? "vectors along " : "loop along ") + form(0);
   case Node::Kind::threads:
     return fmt::format("threads along {}{}{}{}", form(0), node.dimensions.size() > 1 ? " and " + form(1) : "",
-                       node.uneven ? ", balanced" : "",
+                       !node.uneven                                      ? ""
+                       : node.square || node.dealing != Dealing::dynamic ? ", balanced"
+                                                                         : ", dealt dynamically",
                        node.reductions.empty() ? "" : ", with partial results");
   case Node::Kind::wavefront:
     return fmt::format("wavefronts of {}x{} tiles along {} and {}", size(0), size(1), form(0), form(1));
@@ -127,6 +129,8 @@ Description explain(const Model& model, const Site& site, const Node& root) {
   Description description;
   description.plan = "on the CPU, with x0, x1 and so on for a statement's loops:\n";
   write(site, root, 1, description.plan);
+  if (model.has_trial)
+    description.plan += "after a trial, which checks that no indirect read meets a store\n";
 
   const Unit& deepest =
       *std::ranges::max_element(model.units, {}, [](const Unit& unit) { return unit.loops.size(); });

@@ -1,6 +1,7 @@
 #include "daemon/compiler/cpu/frame.h"
 
 #include "daemon/compiler/cpu/statements.h"
+#include "daemon/compiler/cpu/trial.h"
 #include "daemon/compiler/emit/kernel.h"
 #include "daemon/compiler/emit/runtime.h"
 
@@ -50,7 +51,7 @@ void separate_arrays(Function& function, const std::set<unsigned>& reused) {
 } // namespace
 
 SmallVector<Value**> Known::values() {
-  SmallVector<Value**> all{&inputs, &team};
+  SmallVector<Value**> all{&inputs, &team, &written, &failed};
   append_range(all, make_pointer_range(make_second_range(counters)));
   append_range(all, make_pointer_range(extras));
   for (Place& place : make_second_range(places)) {
@@ -97,6 +98,7 @@ Function* Frame::finish() {
   for (CallInst* call : calls_)
     if (InlineFunctionInfo info; !InlineFunction(*call, info).isSuccess())
       decline_as_too_complex();
+  lower_probes(*this);
   separate_arrays(*function, reused);
   return function;
 }
@@ -207,11 +209,17 @@ void Frame::pass_alarm_on() {
 }
 
 void Frame::call(const Unit& unit, ArrayRef<Value*> axes) {
+  Function* callee = output.trying ? unit.trial : unit.function;
+  if (!callee)
+    return;
   SmallVector<Value*> arguments;
-  for (auto [operand, parameter] : zip_equal(unit.operands, unit.function->args()))
+  for (auto [operand, parameter] : zip_first(unit.operands, callee->args()))
     arguments.push_back(parameter.use_empty() ? Constant::getNullValue(parameter.getType())
                                               : argument(unit, operand, axes));
-  calls_.push_back(builder.CreateCall(unit.function, arguments));
+  if (model.has_trial)
+    arguments.push_back(unit.memo_bytes ? element(memos_of(model, unit), axes)
+                                        : Constant::getNullValue(builder.getPtrTy()));
+  calls_.push_back(builder.CreateCall(callee, arguments));
   calls_.back()->setMetadata(LLVMContext::MD_access_group, parallel_group);
 }
 

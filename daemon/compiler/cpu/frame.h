@@ -14,7 +14,13 @@ struct Output {
   llvm::Module& module;
   std::vector<Buffer> buffers;
   std::map<const Access*, std::vector<isl::ast_expr>> subscripts; // Over the axes i0, i1 and so on.
+  bool trying = false;                                            // The trial is being written.
 };
+
+/// A unit's memos are laid out like an array with this number.
+inline unsigned memos_of(const Model& model, const Unit& unit) {
+  return model.nest.arrays.size() + (&unit - model.units.data());
+}
 
 /// Where an array is. The element s is at base + sum((s[d] - origins[d]) * strides[d]) bytes.
 struct Place {
@@ -34,6 +40,9 @@ struct Known {
   isl::set context; // Of the parameters and counters.
   llvm::Value* inputs = nullptr;
   llvm::Value* team = nullptr;
+  llvm::Value* written =
+      nullptr; // In the trial: as abi::Offer::trial has it, and a byte that a probe may set.
+  llvm::Value* failed = nullptr;
   std::map<unsigned, llvm::Value*> counters;
   std::map<unsigned, Place> places;                           // By array.
   std::map<unsigned, std::vector<Span>> boxes;                // Of whole scratch arrays.

@@ -114,6 +114,9 @@ void mark_loop(Value* counter, StringRef property, Metadata* value) {
 }
 
 void emit_node(Frame& frame, const Node& node) {
+  if (frame.output.trying &&
+      none_of(node.parts, [&](const Part& part) { return frame.model.units[part.unit].trial; }))
+    return;
   SaveAndRestore known(frame.known);
   for (const Local& local : node.locals)
     bind_local(frame, local);

@@ -61,6 +61,26 @@ Value* lay_out(Frame& frame, const Local& local, Place& place) {
   return bytes;
 }
 
+/// Puts each unit's memos after `total` bytes, and returns the new total.
+Value* lay_out_memos(Frame& frame, Value* scratch, Value* total) {
+  for (const Unit& unit : frame.model.units) {
+    if (!unit.memo_bytes)
+      continue;
+    Place place{scratch ? frame.builder.CreatePtrAdd(scratch, total) : nullptr};
+    Value* bytes = frame.word(unit.memo_bytes);
+    const std::vector<Span> box =
+        frame.expressions.box(unit.domain.remove_divs().coalesce(), frame.known.context);
+    for (const Span& span : reverse(box)) {
+      place.origins.insert(place.origins.begin(), span.first);
+      place.strides.insert(place.strides.begin(), bytes);
+      bytes = times(frame, bytes, span.count);
+    }
+    frame.known.places[memos_of(frame.model, unit)] = std::move(place);
+    total = plus(frame, total, bytes);
+  }
+  return total;
+}
+
 /// Returns the size of all the buffers.
 Value* lay_out_buffers(Frame& frame, Value* scratch, Value* threads) {
   const Nest& nest = frame.model.nest;
@@ -79,7 +99,7 @@ Value* lay_out_buffers(Frame& frame, Value* scratch, Value* threads) {
                                        buffer.for_each_worker ? bytes : frame.word(0));
     total = plus(frame, total, buffer.for_each_worker ? times(frame, bytes, threads) : bytes);
   }
-  return total;
+  return lay_out_memos(frame, scratch, total);
 }
 
 Place place_in_memory(Frame& frame, const Array& array) {
@@ -117,7 +137,11 @@ void bind_local(Frame& frame, const Local& local) {
 
 Function* emit_run(Output& output, const Node& root, const Twine& name) {
   IRBuilder<> types(output.module.getContext());
-  Frame frame(output, name, types.getVoidTy(), {types.getPtrTy(), types.getPtrTy()});
+  Frame frame(output, name, types.getVoidTy(), SmallVector<Type*>(output.trying ? 4 : 2, types.getPtrTy()));
+  if (output.trying) {
+    frame.known.written = frame.function->getArg(2);
+    frame.known.failed = frame.function->getArg(3);
+  }
   frame.known.inputs = frame.function->getArg(0);
   frame.known.team = frame.function->getArg(1);
   frame.load_inputs();

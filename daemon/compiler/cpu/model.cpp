@@ -1,6 +1,7 @@
 #include "daemon/compiler/cpu/model.h"
 
 #include "daemon/compiler/cpu/statements.h"
+#include "daemon/compiler/cpu/trial.h"
 
 #include <map>
 
@@ -202,6 +203,8 @@ Model model_of(const Nest& nest, const Dependences& dependences, const CompileOp
   model.source_order = checked(nest.source_order.pullback(to_source));
   if (!nest.imported.is_null())
     model.imported = checked(nest.imported.pullback(to_source));
+  model.exact = all_of(model.units, is_exact);
+  settle_helpers(model);
   return model;
 }
 

@@ -8,6 +8,8 @@
 #include "daemon/compiler/cpu/machine.h"
 #include "daemon/compiler/map/affine.h"
 
+#include <set>
+
 namespace perch::compiler::cpu {
 
 /// How far an access moves for one step along an axis.
@@ -20,6 +22,8 @@ struct Unit : Statement {
   std::vector<std::vector<Stride>> strides; // By access and axis.
   std::vector<double> trips;                // Of each axis, at most.
   unsigned axes = 0; // Those that the planner orders. The rest are short loops, which LLVM unrolls.
+  llvm::Function* trial = nullptr; // Its part in the trial, if any.
+  long memo_bytes = 0;             // For each instance. With a trial, both functions take their address last.
   bool alarms = false;
 };
 
@@ -32,6 +36,9 @@ struct Model {
   isl::union_map relaxed;
   isl::schedule source_order;
   isl::schedule imported; // As in Nest.
+  bool exact = true;      // As in CpuCode.
+  bool has_trial = false;
+  std::set<unsigned> tried; // The scratch arrays that the trial needs.
 };
 
 /// The units' functions go into `module`.

@@ -23,6 +23,8 @@ bool is_minor(const Scope& scope) {
 }
 
 bool is_worth_sharing(const Scope& scope) {
+  if (!scope.threaded && has_uneven_statement(*scope.model, scope.parts))
+    return true;
   if (scope.threaded || is_minor(scope))
     return false;
   const Part& part = anchor(scope);
@@ -72,7 +74,7 @@ Node loop(const Scope& scope, const Row& row, Inside inside) {
   node.dimensions = {{row, scope.counters, 1, values_of(scope.parts, row)}};
   Scope own = fix(scope, row, counter(scope, scope.counters));
   ++own.counters;
-  node.vector = row.parallel && anchor(own).free.empty();
+  node.vector = row.parallel && anchor(own).free.empty() && !has_uneven_statement(*scope.model, scope.parts);
   node.children.push_back(inside(own));
   return node;
 }
@@ -97,6 +99,10 @@ Node threads(const Scope& scope, ArrayRef<Tile> grains, Inside inside) {
     own = between(own, *row, counter(own, own.counters), counter(own, own.counters + 1));
     own.counters += 2;
     node.uneven |= scope.model->imported.is_null() && is_uneven(scope, row->axis);
+  }
+  if (has_uneven_statement(*scope.model, scope.parts)) {
+    node.uneven = true;
+    node.dealing = Dealing::dynamic;
   }
   node.children.push_back(inside(own));
   return node;

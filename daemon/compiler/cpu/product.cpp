@@ -154,7 +154,7 @@ std::optional<Product> product_shape(const Scope& scope, const Part& part) {
   const Unit& unit = unit_of(scope, part);
   auto write = find_if(unit.used, [&](unsigned a) { return unit.accesses[a].writes; });
   if (part.free.size() < 3 || unit.axes != unit.loops.size() || unit.function->size() != 1 ||
-      write == unit.used.end() || unit.alarms)
+      scope.model->nest.roams || write == unit.used.end() || unit.alarms)
     return std::nullopt;
   // The depth is the last axis that the write ignores, so that each element's updates keep their order.
   SmallVector<unsigned> across;

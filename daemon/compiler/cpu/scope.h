@@ -69,6 +69,10 @@ std::vector<Edge> edges_among(const Scope& scope, const isl::union_map& pairs);
 const Part& anchor(const Scope& scope);
 const Unit& unit_of(const Scope& scope, const Part& part);
 
+inline bool has_uneven_statement(const Model& model, const std::vector<Part>& parts) {
+  return llvm::any_of(parts, [&](const Part& part) { return model.units[part.unit].uneven; });
+}
+
 /// The value of a counter, plus a constant.
 isl::pw_aff counter(const Scope& scope, unsigned number, long offset = 0);
 

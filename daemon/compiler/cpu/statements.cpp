@@ -1,11 +1,11 @@
 #include "daemon/compiler/cpu/statements.h"
 
 #include "daemon/compiler/cpu/vector_math.h"
+#include "daemon/compiler/nest/helpers.h"
 #include "daemon/compiler/nest/math.h"
 #include "daemon/compiler/nest/passes.h"
 
 #include <llvm/IR/InstIterator.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -13,24 +13,6 @@ namespace perch::compiler::cpu {
 namespace {
 
 constexpr const char* array_mark = "perch.array";
-
-Function* clone_into(Module& module, const Function& original) {
-  Function* copy =
-      Function::Create(original.getFunctionType(), GlobalValue::ExternalLinkage, "statement", module);
-  ValueToValueMapTy values;
-  for (auto [from, to] : zip_equal(original.args(), copy->args()))
-    values[&from] = &to;
-  for (const Instruction& instruction : instructions(original))
-    if (const auto* call = dyn_cast<CallBase>(&instruction)) {
-      const Function& callee = *call->getCalledFunction();
-      values[&callee] =
-          module.getOrInsertFunction(callee.getName(), callee.getFunctionType(), callee.getAttributes())
-              .getCallee();
-    }
-  SmallVector<ReturnInst*> returns;
-  CloneFunctionInto(copy, &original, values, CloneFunctionChangeType::ClonedModule, returns);
-  return copy;
-}
 
 /// Lets LLVM split an update's chain into vector lanes, as threads may split it.
 void loosen(const Statement& statement, const Update& update, Function& copy) {
@@ -50,7 +32,8 @@ void loosen(const Statement& statement, const Update& update, Function& copy) {
 } // namespace
 
 Function* copy_statement(const Statement& statement, const CompileOptions& options, Module& module) {
-  Function* copy = clone_into(module, *statement.function);
+  ValueToValueMapTy copies;
+  Function* copy = copy_into(module, *statement.function, "statement", {}, copies);
   for (auto [operand, argument] : zip_equal(statement.operands, copy->args()))
     if (operand.kind == Operand::Kind::mask ||
         (operand.kind == Operand::Kind::address &&
@@ -67,17 +50,30 @@ Function* copy_statement(const Statement& statement, const CompileOptions& optio
       for (User* user : argument.users()) {
         if (!isa<LoadInst, StoreInst>(user))
           continue;
-        Constant* array =
-            ConstantInt::get(Type::getInt32Ty(module.getContext()), statement.accesses[operand.index].array);
-        cast<Instruction>(user)->setMetadata(
-            array_mark, MDNode::get(module.getContext(), ConstantAsMetadata::get(array)));
+        mark_array(*cast<Instruction>(user), statement.accesses[operand.index].array);
         setLoadStoreAlignment(user, Align(1));
       }
   for (const Update& update : statement.updates)
     loosen(statement, update, *copy);
   if (!options.exact_math)
     name_vector_forms(*copy, machine_for(options));
+  for (const Instruction& call : instructions(*copy))
+    if (Function* helper = helper_of(call))
+      for (Instruction& load : make_filter_range(instructions(*helper), IsaPred<LoadInst>)) {
+        mark_array(load, unwritten_array);
+        setLoadStoreAlignment(&load, Align(1));
+      }
   return copy;
+}
+
+Function* copy_with_memo(Function& copy) {
+  ValueToValueMapTy copies;
+  return copy_into(*copy.getParent(), copy, "statement", PointerType::getUnqual(copy.getContext()), copies);
+}
+
+void mark_array(Instruction& access, unsigned array) {
+  Constant* number = ConstantInt::get(Type::getInt32Ty(access.getContext()), array);
+  access.setMetadata(array_mark, MDNode::get(access.getContext(), ConstantAsMetadata::get(number)));
 }
 
 std::optional<unsigned> array_of(const Instruction& instruction) {
@@ -92,13 +88,17 @@ bool is_exact(const Statement& copy) {
     if (isa<FPMathOperator>(instruction) && instruction.getFastMathFlags().any())
       return false;
     const auto* call = dyn_cast<CallBase>(&instruction);
-    if (!call)
+    if (!call || helper_of(*call))
       return true;
     // Any other call goes to the same library as the original's.
     std::optional<DeviceCall> form = device_call(*call);
     return !has_vector_form(*call) && (!form || form->exact || !form->libdevice.empty());
   };
-  return all_of(instructions(*copy.function), keeps_bits) &&
+  auto is_faithful = [&](const Instruction& instruction) {
+    const Function* helper = helper_of(instruction);
+    return keeps_bits(instruction) && (!helper || all_of(instructions(*helper), keeps_bits));
+  };
+  return all_of(instructions(*copy.function), is_faithful) &&
          all_of(copy.updates, [](const Update& update) { return update.op < Update::Operator::fadd; });
 }
 

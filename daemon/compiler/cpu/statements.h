@@ -13,6 +13,15 @@ namespace perch::compiler::cpu {
 llvm::Function* copy_statement(const Statement& statement, const CompileOptions& options,
                                llvm::Module& module);
 
+/// Another such copy, with a pointer as one more parameter.
+llvm::Function* copy_with_memo(llvm::Function& copy);
+
+/// Numbers for what is no array of the nest's: all that helpers read, and all memos.
+inline constexpr unsigned unwritten_array = 1U << 30;
+inline constexpr unsigned memo_array = unwritten_array + 1;
+
+void mark_array(llvm::Instruction& access, unsigned array);
+
 /// The array that a load or store of such a copy touches. The mark survives inlining.
 std::optional<unsigned> array_of(const llvm::Instruction& instruction);
 

@@ -2,6 +2,7 @@
 // known at that point through a struct on the caller's stack.
 
 #include "daemon/compiler/cpu/emit.h"
+#include "daemon/compiler/cpu/trial.h"
 #include "daemon/compiler/emit/runtime.h"
 #include "daemon/compiler/nest/update.h"
 
@@ -59,6 +60,8 @@ void emit_fork(Frame& frame, const Fork& fork, function_ref<void(Frame&, Range)>
     emit_if(builder, builder.CreateAnd(fork.worthwhile, builder.CreateICmpSGT(fork.count, frame.word(1))),
             deal, [&] { builder.CreateCall(function, {context, frame.word(0), fork.count, frame.word(0)}); });
   });
+  if (frame.output.trying)
+    stop_if_failed(frame);
 }
 
 Value* real(Frame& frame, Value* integer) {
@@ -66,7 +69,7 @@ Value* real(Frame& frame, Value* integer) {
 }
 
 Value* is_worthwhile(Frame& frame, const Node& node) {
-  if (frame.model.options.force)
+  if (frame.model.options.force || has_uneven_statement(frame.model, node.parts))
     return frame.builder.getTrue();
   const Part& main = *std::ranges::find(node.parts, node.anchor, &Part::unit);
   double each = 0;
@@ -188,6 +191,10 @@ void emit_threads(Frame& frame, const Node& node) {
   IRBuilder<>& builder = frame.builder;
   const CpuChoices& choices = frame.model.nest.choices.cpu;
   bool square = node.square && !choices.chunk && choices.dealing == Dealing::automatic;
+  std::vector<Reduction> reductions = node.reductions;
+  erase_if(reductions, [&](const Reduction& reduction) {
+    return frame.output.trying && !frame.model.tried.contains(target_of(frame, reduction).array);
+  });
   SmallVector<Range> ranges;
   SmallVector<Value*> lengths;
   for (const Dimension& dimension : node.dimensions) {
@@ -206,10 +213,10 @@ void emit_threads(Frame& frame, const Node& node) {
   }
   frame.known.extras.push_back(ranges.size() == 2 ? across : frame.word(1));
 
-  for (const Reduction& reduction : node.reductions)
+  for (const Reduction& reduction : reductions)
     for_each_partial(frame, reduction, [&](Value* part) { clear(frame, reduction, part); });
   emit_fork(frame, fork, [&](Frame& own, Range dealt) {
-    for (const Reduction& reduction : node.reductions) {
+    for (const Reduction& reduction : reductions) {
       Place& place = own.known.places.at(target_of(own, reduction).array);
       place.base = new_local(own.builder, target_of(own, reduction).type);
       std::ranges::fill(place.strides, nullptr);
@@ -223,11 +230,11 @@ void emit_threads(Frame& frame, const Node& node) {
       });
     else
       emit_pieces(own, node, {dealt, {own.word(0), own.word(0)}});
-    for (const Reduction& reduction : node.reductions)
+    for (const Reduction& reduction : reductions)
       accumulate(own, reduction, own.buffer(reduction.buffer),
                  own.known.places.at(target_of(own, reduction).array).base);
   });
-  for (const Reduction& reduction : node.reductions)
+  for (const Reduction& reduction : reductions)
     collect(frame, node, reduction);
 }
 

@@ -1,7 +1,10 @@
 #include "daemon/compiler/detect/detect.h"
 
+#include "daemon/compiler/detect/barriers.h"
 #include "daemon/compiler/detect/links.h"
 #include "daemon/compiler/detect/obstacles.h"
+#include "daemon/compiler/detect/reasons.h"
+#include "daemon/compiler/detect/suspects.h"
 #include "daemon/compiler/read/llvm_option.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
@@ -19,9 +22,6 @@ using namespace llvm;
 
 namespace perch::compiler {
 namespace {
-
-// A call that no candidate can span.
-constexpr const char* barrier_name = "perch.barrier";
 
 void configure_polly() {
   polly::PollyProcessUnprofitable = true;
@@ -116,34 +116,63 @@ struct Detector::Analyses {
 };
 
 Detector::Detector(Function& function, Remarks& remarks)
-    : function_(function), copies_(function), speculation_(function), predication_(function) {
+    : function_(function), remarks_(remarks), obstacle_(obstacle_in(function)), copies_(function),
+      speculation_(function), outlining_(function, speculation_) {
   [[maybe_unused]] static const bool configured = (configure_polly(), true);
   finished_.insert_range(copies_.headers());
   // A region cannot start in the entry block.
   BasicBlock& entry = function.getEntryBlock();
   SplitBlock(&entry, entry.getTerminator());
-  analyses_ = std::make_unique<Analyses>(function);
-
-  std::optional<Decline> whole = obstacle_in(function);
-  for (const Loop* loop : analyses_->loops.getLoopsInPreorder()) {
-    if (whole)
-      finished_.insert(loop->getHeader());
-    // A loop that is in a candidate gets a better remark later.
-    if (auto tag = tag_of(*loop)) {
-      Decline why = whole ? *whole : obstacle_in(*loop, analyses_->detection);
-      for (Route route : {Route::gpu, Route::cpu})
-        remarks.declined(*tag, function, route, why);
-    }
+  if (!obstacle_) {
+    outlining_.outline();
+    bar_scatters(function);
+    free_guards(function);
+    predication_.emplace(function);
   }
+  refresh();
 }
 
 Detector::~Detector() {
   analyses_.reset();
-  if (Function* barrier = function_.getParent()->getFunction(barrier_name)) {
-    for (User* call : make_early_inc_range(barrier->users()))
-      cast<Instruction>(call)->eraseFromParent();
-    barrier->eraseFromParent();
+  remove_barriers(*function_.getParent());
+}
+
+// A loop that is in a candidate gets a better remark later.
+void Detector::remark_on_new_loops() {
+  for (const Loop* loop : analyses_->loops.getLoopsInPreorder()) {
+    const std::optional<LoopTag> tag = tag_of(*loop);
+    if (tag && !finished_.contains(loop->getHeader()) && remarked_.insert(loop->getHeader()).second) {
+      const Decline why =
+          obstacle_ ? *obstacle_ : obstacle_in(*loop, analyses_->detection, analyses_->evolution);
+      for (Route route : {Route::gpu, Route::cpu})
+        remarks_.declined(*tag, function_, route, why);
+    }
+    if (obstacle_)
+      finished_.insert(loop->getHeader());
   }
+}
+
+bool Detector::restore_idle_pieces() {
+  std::vector<const BasicBlock*> idle = outlining_.anchors();
+  erase_if(idle, [&](const BasicBlock* anchor) {
+    return !finished_.contains(anchor) && analyses_->region_around(anchor);
+  });
+  if (idle.empty())
+    return false;
+  analyses_.reset();
+  finished_.insert_range(outlining_.restore(idle));
+  outlining_.outline();
+  return stale_ = true;
+}
+
+bool Detector::isolate_suspects(const Candidate& candidate, bool declined) {
+  std::vector<const Loop*> suspects = find_suspects(candidate, analyses_->evolution, declined);
+  erase_if(suspects, [&](const Loop* loop) { return !isolated_.insert(loop->getHeader()).second; });
+  if (suspects.empty())
+    return false;
+  isolate(suspects);
+  free_guards(function_);
+  return stale_ = true;
 }
 
 void Detector::refresh() {
@@ -157,6 +186,8 @@ std::optional<Candidate> Detector::candidate_around(const BasicBlock* header) {
     const Scope scope{*region, analyses_->loops, analyses_->evolution, analyses_->dominators};
     if (!speculation_.narrow(scope)) {
       Candidate candidate = analyses_->candidate(region);
+      candidate.pieces =
+          outlining_.pieces_in([&](const BasicBlock* block) { return region->contains(block); });
       candidate.conditions = speculation_.conditions_in(scope);
       return candidate;
     }
@@ -169,6 +200,9 @@ std::optional<Candidate> Detector::next() {
   while (true) {
     if (speculation_.widen() || stale_)
       refresh();
+    remark_on_new_loops();
+    if (restore_idle_pieces())
+      continue;
     const auto loops = analyses_->loops.getLoopsInPreorder();
     const auto* loop = find_if(loops, [&](const Loop* each) {
       return !finished_.contains(each->getHeader()) && analyses_->region_around(each->getHeader());
@@ -176,9 +210,11 @@ std::optional<Candidate> Detector::next() {
     if (loop == loops.end())
       return std::nullopt;
     const BasicBlock* header = (*loop)->getHeader();
-    if (std::optional<Candidate> candidate = candidate_around(header))
+    std::optional<Candidate> candidate = candidate_around(header);
+    if (!candidate)
+      finished_.insert(header);
+    else if (!isolate_suspects(*candidate, /*declined=*/false))
       return candidate;
-    finished_.insert(header);
   }
 }
 
@@ -208,48 +244,31 @@ polly::Scop& Detector::model(const Candidate& candidate) {
 void Detector::finish(const Candidate& candidate, bool spliced) {
   for (const Loop* loop : candidate.loops)
     finished_.insert(loop->getHeader());
+  if (spliced)
+    outlining_.cover(candidate.pieces);
   stale_ = spliced;
 }
 
-// First each outermost loop is tried without its neighbours. If it fails alone, the loops inside it are.
-void Detector::split(const Candidate& candidate) {
-  struct Edges {
-    BasicBlock* to;
-    SmallSetVector<BasicBlock*, 2> from;
-  };
-  std::vector<Edges> cuts;
-  auto cut = [&](BasicBlock* to, const Loop* loop, bool from_inside) {
-    Edges& edges = cuts.emplace_back(to);
-    for (BasicBlock* from : predecessors(to))
-      if (loop->contains(from) == from_inside)
-        edges.from.insert(from);
-  };
-
+// First the likely culprits are tried apart from the rest, and then each outermost loop without its
+// neighbours. If it fails alone, the loops inside it are.
+void Detector::split(const Candidate& candidate, bool spliced) {
+  stale_ = true;
+  if (spliced)
+    outlining_.cover(candidate.pieces);
+  if (isolate_suspects(candidate, /*declined=*/true))
+    return;
+  std::vector<const Loop*> outermost;
   for (const Loop* loop : candidate.loops) {
     if (is_contained(candidate.loops, loop->getParentLoop()))
       continue;
-    if (!isolated_.insert(loop->getHeader()).second) {
+    if (isolated_.insert(loop->getHeader()).second) {
+      outermost.push_back(loop);
+    } else {
       finished_.insert(loop->getHeader());
-      insert_barrier(loop->getHeader());
-      continue;
+      bar_loop(*loop->getHeader());
     }
-    cut(loop->getHeader(), loop, false);
-    if (BasicBlock* exit = loop->getUniqueExitBlock())
-      cut(exit, loop, true);
   }
-  for (Edges& edges : cuts) {
-    // Where one loop leads straight into the next, an earlier cut has taken these edges.
-    edges.from.remove_if([&](BasicBlock* from) { return !is_contained(successors(from), edges.to); });
-    if (!edges.from.empty())
-      insert_barrier(SplitBlockPredecessors(edges.to, edges.from.getArrayRef(), ".barrier"));
-  }
-  stale_ = true;
-}
-
-void Detector::insert_barrier(BasicBlock* block) {
-  FunctionCallee barrier =
-      function_.getParent()->getOrInsertFunction(barrier_name, Type::getVoidTy(block->getContext()));
-  CallInst::Create(barrier, "", block->getTerminator()->getIterator());
+  isolate(outermost);
 }
 
 } // namespace perch::compiler

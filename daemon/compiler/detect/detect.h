@@ -3,6 +3,7 @@
 
 #include "daemon/compiler/assume/speculation.h"
 #include "daemon/compiler/detect/copies.h"
+#include "daemon/compiler/detect/outlining.h"
 #include "daemon/compiler/detect/predication.h"
 #include "daemon/compiler/remarks.h"
 
@@ -33,6 +34,7 @@ struct Candidate {
   std::vector<const llvm::SCEVAddRecExpr*> unproven;
 
   Conditions conditions; // What the model takes for granted.
+  std::vector<const Piece*> pieces;
 };
 
 /// Hands out one function's candidates, one at a time, because each may change the function.
@@ -50,22 +52,28 @@ public:
   /// One of these two ends each candidate. After `split`, its parts come up as candidates of their own, even
   /// if a region was spliced in ahead of it.
   void finish(const Candidate& candidate, bool spliced);
-  void split(const Candidate& candidate);
+  void split(const Candidate& candidate, bool spliced);
 
 private:
   struct Analyses;
   void refresh();
   std::optional<Candidate> candidate_around(const llvm::BasicBlock* header);
-  void insert_barrier(llvm::BasicBlock* block);
+  void remark_on_new_loops();
+  bool restore_idle_pieces();
+  bool isolate_suspects(const Candidate& candidate, bool declined);
 
   llvm::Function& function_;
+  Remarks& remarks_;
+  std::optional<Decline> obstacle_; // To the whole function.
   CopyLoops copies_;
   Speculation speculation_;
-  Predication predication_;
+  Outlining outlining_;
+  std::optional<Predication> predication_;
   std::unique_ptr<Analyses> analyses_;
   bool stale_ = false;
   llvm::SmallPtrSet<const llvm::BasicBlock*, 16> finished_; // Loop headers.
   llvm::SmallPtrSet<const llvm::BasicBlock*, 16> isolated_; // Likewise.
+  llvm::SmallPtrSet<const llvm::BasicBlock*, 16> remarked_; // Likewise.
 };
 
 } // namespace perch::compiler

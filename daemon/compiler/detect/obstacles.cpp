@@ -1,13 +1,10 @@
 #include "daemon/compiler/detect/obstacles.h"
 
-#include "daemon/compiler/nest/math.h"
 #include "daemon/compiler/read/functions.h"
 
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <polly/ScopDetection.h>
 
 using namespace llvm;
 
@@ -56,61 +53,6 @@ std::optional<Decline> obstacle_in(const Instruction& instruction) {
   return std::nullopt;
 }
 
-Decline explain_call(const CallBase& call) {
-  const Function* callee = call.getCalledFunction();
-  if (!callee)
-    return {"call", "the loop makes an indirect call",
-            "call the function by name, so that it can be inlined"};
-  std::string calls = "the loop calls " + demangle(callee->getName());
-  if (device_call(call))
-    return {"errno", calls + ", which may set errno", "compile with -fno-math-errno"};
-  if (!callee->isDeclaration())
-    return {"call", calls + "; it or another call there is recursive, too large, or leaves the module",
-            "move the call out of the loop"};
-  return {"call", calls, "move the call out of the loop, or define the function in this module"};
-}
-
-std::optional<Decline> explain(polly::RejectReasonKind kind) {
-  using enum polly::RejectReasonKind;
-  switch (kind) {
-  case NonAffineAccess:
-  case DifferentElementSize:
-    return subscript_obstacle();
-  case NoBasePtr:
-  case UndefBasePtr:
-  case VariantBasePtr:
-  case IntToPtr:
-    return Decline("pointer", "the pointer to an array changes inside the loop",
-                   "keep the elements in one block of memory, and load its address before the loop");
-  case LoopBound:
-  case LoopHasNoExit:
-  case LoopOnlySomeLatches:
-    return Decline("bound",
-                   "the trip count of the loop, or of one inside it, depends on data or is not affine",
-                   "count by a constant step to a bound that is known before the loop starts");
-  case LoopHasMultipleExits:
-  case UnreachableInExit:
-  case InvalidTerminator:
-    return Decline("exit", "the loop can end early", "move the test that leaves the loop out of it");
-  case NonAffBranch:
-  case InvalidCond:
-  case UndefCond:
-  case UndefOperand:
-    return Decline("condition", "a condition that depends on data ends the loop or encloses an inner loop",
-                   "test the condition inside the innermost loop");
-  case IrreducibleRegion:
-  case IndirectPredecessor:
-    return Decline("goto", "a jump enters the middle of the loop", "write it as a plain for loop");
-  case NonSimpleMemoryAccess:
-  case UnknownInst:
-    return Decline("atomic", "the loop has a volatile or atomic operation", "move it out of the loop");
-  case Alloca:
-    return Decline("stack", "the loop allocates an array on the stack", "declare the array before the loop");
-  default:
-    return std::nullopt;
-  }
-}
-
 } // namespace
 
 std::optional<Decline> obstacle_in(const Function& function) {
@@ -137,27 +79,6 @@ std::optional<Decline> obstacle_in(const Function& function) {
 Decline subscript_obstacle() {
   return {"subscript", "a subscript depends on data, or is not affine in the loop counters",
           "index with sums of counters times sizes, and use signed or 64-bit counters"};
-}
-
-Decline obstacle_in(const Loop& loop, const polly::ScopDetection& detection) {
-  for (const BasicBlock* block : loop.blocks())
-    for (const Instruction& instruction : *block)
-      if (const auto* call = dyn_cast<CallBase>(&instruction))
-        if (!call->doesNotAccessMemory() && !isa<IntrinsicInst>(call))
-          return explain_call(*call);
-  if (!loop.getUniqueExitBlock())
-    return *explain(loop.hasNoExitBlocks() ? polly::RejectReasonKind::LoopHasNoExit
-                                           : polly::RejectReasonKind::LoopHasMultipleExits);
-
-  const Region* region = detection.getRI()->getRegionFor(loop.getHeader());
-  while (region->getParent() && !region->contains(&loop))
-    region = region->getParent();
-  if (const polly::RejectLog* log = detection.lookupRejectionLog(region))
-    for (const auto& reason : *log)
-      if (auto obstacle = explain(reason->getKind()))
-        return *obstacle;
-  return {"control flow", "the loop's control flow is not that of a counted loop",
-          "write it as a plain for loop"};
 }
 
 } // namespace perch::compiler

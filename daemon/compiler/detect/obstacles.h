@@ -6,12 +6,7 @@
 
 namespace llvm {
 class Function;
-class Loop;
 } // namespace llvm
-
-namespace polly {
-class ScopDetection;
-} // namespace polly
 
 namespace perch::compiler {
 
@@ -19,8 +14,5 @@ namespace perch::compiler {
 std::optional<Decline> obstacle_in(const llvm::Function& function);
 
 Decline subscript_obstacle();
-
-/// Why Polly rejected the loop, in the source's terms.
-Decline obstacle_in(const llvm::Loop& loop, const polly::ScopDetection& detection);
 
 } // namespace perch::compiler

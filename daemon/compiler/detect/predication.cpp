@@ -1,10 +1,9 @@
 #include "daemon/compiler/detect/predication.h"
+#include "daemon/compiler/detect/piece.h"
+#include "daemon/compiler/nest/loop_analyses.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
-#include <llvm/Analysis/AssumptionCache.h>
-#include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/ScalarEvolutionExpressions.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
@@ -18,7 +17,7 @@ namespace {
 constexpr unsigned most_branches = 32; // Each takes fresh analyses.
 constexpr unsigned deepest_condition = 6;
 
-/// An `if` with no `else`.
+/// One side of an `if`.
 struct Arm {
   BranchInst* branch = nullptr;
   bool taken_if = true;
@@ -28,7 +27,7 @@ struct Arm {
 
 bool depends_on_data(const Value* value, const Loop& loop, unsigned depth = 0) {
   const auto* instruction = dyn_cast<Instruction>(value);
-  if (isa<FCmpInst>(value))
+  if (isa<FCmpInst>(value) || is_piece(*value))
     return true;
   if (!instruction || !loop.contains(instruction) || depth > deepest_condition)
     return false;
@@ -47,37 +46,37 @@ bool needs_condition(const Instruction& instruction) {
 class Finder {
 public:
   explicit Finder(Function& function)
-      : function_(function), dominators_(function), loops_(dominators_), assumptions_(function),
-        library_impl_(function.getParent()->getTargetTriple()), library_(library_impl_, &function),
-        evolution_(function, library_, assumptions_, dominators_, loops_) {}
+      : function_(function), analyses_(function), post_dominators_(function) {}
 
   std::optional<Arm> find() {
     // Outer arms come first, because one that holds a predicated arm is left alone.
     for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function_)) {
       auto* branch = dyn_cast<BranchInst>(block->getTerminator());
-      const Loop* around = loops_.getLoopFor(block);
+      const Loop* around = analyses_.loops.getLoopFor(block);
       if (!around || around->isInnermost() || !branch || !branch->isConditional() ||
           !depends_on_data(branch->getCondition(), *around))
         continue;
+      const DomTreeNode* merge = post_dominators_.getNode(block)->getIDom();
       for (bool taken_if : {true, false})
-        if (auto arm = arm_of(*branch, taken_if, *around); arm && pays(*arm, *around))
+        if (auto arm = merge ? arm_of(*branch, taken_if, merge->getBlock(), *around) : std::nullopt;
+            arm && pays(*arm, *around))
           return arm;
     }
     return std::nullopt;
   }
 
 private:
-  /// Nothing unless the branch is the only way in, and its other target the only way out.
-  std::optional<Arm> arm_of(BranchInst& branch, bool taken_if, const Loop& around) const {
+  /// Nothing unless the branch is the only way in, and the merge the only way out.
+  std::optional<Arm> arm_of(BranchInst& branch, bool taken_if, BasicBlock* merge, const Loop& around) const {
     BasicBlock* first = branch.getSuccessor(taken_if ? 0 : 1);
-    Arm arm{&branch, taken_if, branch.getSuccessor(taken_if ? 1 : 0)};
-    if (!around.contains(arm.merge) || arm.merge == around.getHeader() || first == arm.merge)
+    Arm arm{&branch, taken_if, merge};
+    if (!merge || !around.contains(arm.merge) || arm.merge == around.getHeader() || first == arm.merge)
       return std::nullopt;
     arm.blocks.insert(first);
     for (unsigned i = 0; i < arm.blocks.size(); ++i) {
       BasicBlock* block = arm.blocks[i];
       if (!around.contains(block) || !isa<BranchInst, SwitchInst>(block->getTerminator()) ||
-          !dominators_.dominates(BasicBlockEdge(branch.getParent(), first), block))
+          !analyses_.dominators.dominates(BasicBlockEdge(branch.getParent(), first), block))
         return std::nullopt;
       for (BasicBlock* next : successors(block))
         if (next != arm.merge)
@@ -96,15 +95,16 @@ private:
     };
     bool has_loop = false;
     for (BasicBlock* block : arm.blocks) {
-      if (loops_.isLoopHeader(block) && !is_fixed(evolution_.getBackedgeTakenCount(loops_.getLoopFor(block))))
+      if (analyses_.loops.isLoopHeader(block) &&
+          !is_fixed(analyses_.evolution.getBackedgeTakenCount(analyses_.loops.getLoopFor(block))))
         return false;
       if (auto* inner = dyn_cast<BranchInst>(block->getTerminator());
           inner && inner->isConditional() && isa<Constant>(inner->getCondition()))
         return false;
-      has_loop |= loops_.isLoopHeader(block);
+      has_loop |= analyses_.loops.isLoopHeader(block);
       for (Instruction& instruction : *block) {
         Value* address = getLoadStorePointerOperand(&instruction);
-        if (address ? !is_fixed(evolution_.getSCEV(address))
+        if (address ? !is_fixed(analyses_.evolution.getSCEV(address))
                     : instruction.mayReadOrWriteMemory() || isa<AllocaInst>(instruction))
           return false;
       }
@@ -113,12 +113,8 @@ private:
   }
 
   Function& function_;
-  DominatorTree dominators_;
-  LoopInfo loops_;
-  AssumptionCache assumptions_;
-  TargetLibraryInfoImpl library_impl_;
-  TargetLibraryInfo library_;
-  ScalarEvolution evolution_;
+  LoopAnalyses analyses_;
+  PostDominatorTree post_dominators_;
 };
 
 /// Moves the block's effects, and what depends on them, under the condition. Otherwise their values are zero.
@@ -146,7 +142,34 @@ void predicate(BasicBlock& block, Value* condition) {
   }
 }
 
+/// Turns `if (c) A else B` into `if (c) A; if (!c) B`, where A is the arm.
+void put_else_after(Arm& arm) {
+  BasicBlock* head = arm.branch->getParent();
+  BasicBlock* other = arm.branch->getSuccessor(arm.taken_if ? 1 : 0);
+  SmallSetVector<BasicBlock*, 4> last;
+  for (BasicBlock* source : predecessors(arm.merge))
+    if (arm.blocks.contains(source))
+      last.insert(source);
+  BasicBlock* end = SplitBlockPredecessors(arm.merge, last.getArrayRef(), ".then");
+  arm.blocks.insert(end);
+  BasicBlock* between = end->splitBasicBlock(end->getTerminator(), "between");
+  for (PHINode& phi : arm.merge->phis()) {
+    PHINode* passed = PHINode::Create(phi.getType(), 2, "", between->begin());
+    passed->addIncoming(phi.getIncomingValueForBlock(between), end);
+    passed->addIncoming(Constant::getNullValue(phi.getType()), head);
+    phi.setIncomingValueForBlock(between, passed);
+  }
+  other->replacePhiUsesWith(head, between);
+  ReplaceInstWithInst(between->getTerminator(),
+                      BranchInst::Create(arm.taken_if ? arm.merge : other, arm.taken_if ? other : arm.merge,
+                                         arm.branch->getCondition()));
+  arm.branch->setSuccessor(arm.taken_if ? 1 : 0, between);
+  arm.merge = between;
+}
+
 void predicate(Arm& arm) {
+  if (!is_contained(arm.branch->successors(), arm.merge))
+    put_else_after(arm);
   IRBuilder<> builder(arm.branch);
   Value* condition =
       arm.taken_if ? arm.branch->getCondition() : builder.CreateNot(arm.branch->getCondition());

@@ -89,7 +89,12 @@ std::vector<Value*> estimate_operations(Expressions& expressions, const Nest& ne
         pieces.push_back(volume_of(builder, middle_spans(expressions, nest, piece)));
       instances = total_of(builder, pieces);
     }
-    all.push_back(builder.CreateFMul(instances, real(builder, statement.operations + index_operations)));
+    Value* each = real(builder, statement.operations + index_operations);
+    if (statement.trips)
+      each = builder.CreateFMul(
+          each,
+          builder.CreateSIToFP(expressions.word(expressions.named('p', *statement.trips)), each->getType()));
+    all.push_back(builder.CreateFMul(instances, each));
   }
   return all;
 }

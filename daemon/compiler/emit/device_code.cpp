@@ -1,5 +1,6 @@
 #include "daemon/compiler/emit/device_code.h"
 
+#include "daemon/compiler/nest/helpers.h"
 #include "daemon/compiler/nest/math.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -44,7 +45,7 @@ std::string operation_name(const Instruction& instruction) {
 /// The back end's own frem divides and rounds, which is not exact.
 std::optional<DeviceCall> device_form(const Instruction& instruction) {
   if (const auto* call = dyn_cast<CallBase>(&instruction))
-    return device_call(*call);
+    return helper_of(*call) ? DeviceCall{} : device_call(*call);
   if (instruction.getOpcode() != Instruction::FRem)
     return DeviceCall{};
   if (!instruction.getType()->isFloatTy() && !instruction.getType()->isDoubleTy())
@@ -75,14 +76,27 @@ void replace_with(Instruction& instruction, const DeviceCall& form) {
 
 void set_alignment(Argument& address, Align alignment) {
   for (User* user : address.users())
-    setLoadStoreAlignment(user, alignment);
+    if (isa<LoadInst, StoreInst>(user))
+      setLoadStoreAlignment(user, alignment);
+}
+
+/// Those of the statement's helpers too.
+std::vector<Instruction*> instructions_of(const Statement& statement) {
+  std::vector<Instruction*> all;
+  for (Instruction& instruction : instructions(*statement.function)) {
+    all.push_back(&instruction);
+    if (Function* helper = helper_of(instruction))
+      append_range(all, make_pointer_range(instructions(*helper)));
+  }
+  return all;
 }
 
 } // namespace
 
 void check_for_gpu(Nest& nest, const Target& target) {
   for (const Statement& statement : nest.statements)
-    for (const Instruction& instruction : instructions(*statement.function)) {
+    for (const std::vector<Instruction*> all = instructions_of(statement);
+         const Instruction& instruction : make_pointee_range(all)) {
       check_type(*instruction.getType());
       for (const Value* operand : instruction.operands())
         check_type(*operand->getType());
@@ -115,6 +129,9 @@ void lower_statements(Nest& nest) {
     statement.function->setLinkage(GlobalValue::InternalLinkage);
     statement.function->addFnAttr(Attribute::AlwaysInline);
     lower_math(*statement.function);
+    for (const Instruction& instruction : instructions(*statement.function))
+      if (Function* helper = helper_of(instruction))
+        lower_math(*helper);
     for (auto [operand, argument] : zip_equal(statement.operands, statement.function->args()))
       if (operand.kind == Operand::Kind::address)
         set_alignment(argument, Align(alignment_of(nest, statement.accesses[operand.index])));

@@ -38,6 +38,10 @@ public:
     require(builder_.CreateIsNotNull(
         call_runtime(builder_, offsetof(abi::Runtime, enter), builder_.getInt64Ty(), {region_})));
 
+    // The original then brings back all that is kept.
+    if (nest_.roams)
+      require(builder_.CreateNot(is_keeping(builder_)), abi::Guard::kept);
+
     inputs_ = new_local(builder_, builder_.getInt64Ty(), nest_.inputs);
     SmallVector<Value*> arguments{runtime_entry(builder_, offsetof(abi::Runtime, peek)), inputs_};
     append_range(arguments, make_pointer_range(function->args()));
@@ -141,6 +145,7 @@ private:
     store(offer, offsetof(abi::Offer, run), cpu_ ? cpu_->run : null);
     store(offer, offsetof(abi::Offer, scratch_bytes), cpu_ ? cpu_->scratch_bytes : null);
     store(offer, offsetof(abi::Offer, call), null);
+    store(offer, offsetof(abi::Offer, trial), cpu_ && cpu_->trial ? cpu_->trial : null);
     return offer;
   }
 
@@ -264,7 +269,8 @@ Function* emit_region(const Nest& nest, const Site& site, const Routes& routes, 
                 .threaded = !routes.cpu->forks.empty(),
                 .exact = routes.cpu->exact,
                 .threads = nest.choices.cpu.threads,
-                .speed_percent = routes.cpu->speed_percent};
+                .speed_percent = routes.cpu->speed_percent,
+                .trial = routes.cpu->trial != nullptr};
   std::size_t before = site.code->size();
   try {
     RegionEmitter emitter(nest, site, routes, info);

@@ -48,6 +48,10 @@ public:
   /// For code of the caller's own in `bind`, which may read an input back.
   llvm::IRBuilder<>& builder() { return builder_; }
   llvm::Value* word(unsigned input);
+  llvm::Value* peek() const { return peek_; }
+
+  /// Makes `value` know a load at a fixed address that Polly has left in its statement.
+  void load_ahead(llvm::LoadInst& load) { bound_[&load] = load_early(load); }
 
   const std::vector<Load>& loads() const { return loads_; }
 

@@ -116,18 +116,19 @@ void lift_conditions(Lifter& lifter, const Conditions& conditions, const isl::se
   exclude(lifter.nest, excluded);
 }
 
-void prepare_alarm(Nest& nest) {
+void prepare_alarm(Nest& nest, bool loops_end) {
   const unsigned alarm = find_if(nest.arrays, std::mem_fn(&Array::alarm)) - nest.arrays.begin();
   if (alarm == nest.arrays.size())
     return;
-  if (nest.roams || any_of(nest.statements, std::mem_fn(&Statement::uneven)))
+  if (nest.roams || !loops_end)
     throw Decline("check",
                   "the nest checks its data, and also has a subscript or an inner loop that depends on data",
                   "move the check out of the nest");
-  for (Statement& statement : nest.statements) {
-    for (Instruction& instruction : make_early_inc_range(instructions(*statement.function)))
+  for (Function& function : *nest.code)
+    for (Instruction& instruction : make_early_inc_range(instructions(function)))
       if (instruction.isIntDivRem() && !isSafeToSpeculativelyExecute(&instruction))
         make_harmless(cast<BinaryOperator>(instruction));
+  for (Statement& statement : nest.statements) {
     if (any_of(statement.accesses, [&](const Access& access) { return access.array == alarm; }))
       update_once(statement, alarm);
   }

@@ -21,6 +21,6 @@ void lift_conditions(Lifter& lifter, const Conditions& conditions, const isl::se
 
 /// A nest with an alarm runs on past a check that fails, with values that the original never sees. This keeps
 /// it from trapping, or declines it. `renumber` must follow.
-void prepare_alarm(Nest& nest);
+void prepare_alarm(Nest& nest, bool loops_end);
 
 } // namespace perch::compiler

@@ -124,6 +124,7 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
   {
     const isl::set failing = failing_parameters(scop, candidate.conditions);
     Lifter lifter(scop, nest, site);
+    lift_pieces(lifter, candidate.pieces);
     lift_assumptions(lifter, candidate);
     lift_conditions(lifter, candidate.conditions, failing);
     lifter.lift_results();
@@ -135,7 +136,7 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
     lifter.lift_early_loads();
     nest.inputs = lifter.binder.finish();
     check_effects(nest);
-    prepare_alarm(nest);
+    prepare_alarm(nest, all_of(candidate.pieces, std::mem_fn(&Piece::ends)));
     drop_large_constraints(nest);
     recover_dimensions(nest, lifter.declared_rows);
   }

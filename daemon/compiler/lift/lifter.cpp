@@ -68,6 +68,14 @@ unsigned Lifter::add_array(Array array, Value* named_after) {
   return nest.arrays.size() - 1;
 }
 
+unsigned Lifter::add_parameter(Value* bound, unsigned bits, std::string name) {
+  const unsigned index = nest.parameters.size();
+  nest.parameters.push_back({binder.input(bound), bits});
+  site.parameter_names.push_back(std::move(name));
+  polly_parameters_ = polly_parameters_.add_param(numbered(nest.isl.get(), "added", index));
+  return index;
+}
+
 unsigned Lifter::add_scalar(Value* value, const std::optional<Slot>& slot) {
   Array scalar{.role = slot ? ArrayRole::memory : ArrayRole::scratch,
                .element_size =

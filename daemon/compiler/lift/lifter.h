@@ -3,6 +3,7 @@
 
 #include "daemon/compiler/lift/binder.h"
 #include "daemon/compiler/lift/delinearise.h"
+#include "daemon/compiler/lift/pieces.h"
 #include "daemon/compiler/lift/shapes.h"
 #include "daemon/compiler/nest/nest.h"
 
@@ -25,6 +26,11 @@ public:
   /// The array through which the value leaves the region, if a statement has to write it there.
   std::optional<unsigned> result_array(llvm::Value* value) const;
 
+  unsigned add_array(Array array, llvm::Value* named_after);
+
+  /// One that Polly's model does not have.
+  unsigned add_parameter(llvm::Value* bound, unsigned bits, std::string name);
+
   void lift_results();
   void lift_links();
   void lift_early_loads();
@@ -35,9 +41,9 @@ public:
   Binder binder;
   Delinearised delinearised;
   DeclaredRows declared_rows;
+  llvm::DenseMap<const llvm::Value*, LiftedPiece> pieces; // By their calls.
 
 private:
-  unsigned add_array(Array array, llvm::Value* named_after);
   unsigned add_scalar(llvm::Value* value, const std::optional<Slot>& slot);
   unsigned add_alarm();
   isl::set where_needed(llvm::LoadInst& load) const;

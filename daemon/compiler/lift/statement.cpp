@@ -3,8 +3,8 @@
 
 #include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/lift/lifter.h"
+#include "daemon/compiler/lift/names.h"
 
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <polly/Support/VirtualInstruction.h>
@@ -15,18 +15,6 @@ using namespace llvm;
 
 namespace perch::compiler {
 namespace {
-
-/// In simple instructions, on a CPU.
-unsigned cost_of(const Instruction& instruction) {
-  if (isa<CallInst>(instruction))
-    return isa<MinMaxIntrinsic>(instruction) ||
-                   cast<CallInst>(instruction).getIntrinsicID() == Intrinsic::fmuladd
-               ? 2
-               : 30;
-  if (instruction.isIntDivRem() || instruction.getOpcode() == Instruction::FDiv)
-    return 8;
-  return isa<CastInst, PHINode>(instruction) ? 0 : 1;
-}
 
 class StatementLifter {
 public:
@@ -179,6 +167,11 @@ private:
         lifter_.binder.is_hoisted(&instruction) ||
         polly::canSynthesize(&instruction, lifter_.scop, lifter_.scop.getSE(), source_.getSurroundingLoop()))
       return;
+    if (is_piece(instruction)) {
+      Value* call = call_helper(cast<CallInst>(instruction), lifter_.pieces.at(&instruction));
+      copies_[&instruction] = call;
+      return;
+    }
     statement_.operations += cost_of(instruction);
     if (auto* phi = dyn_cast<PHINode>(&instruction)) {
       phis_.emplace_back(phi, builder_.CreatePHI(phi->getType(), 0));
@@ -196,6 +189,30 @@ private:
       Value* clone = copy_operation(instruction);
       copies_[&instruction] = clone;
     }
+  }
+
+  Value* call_helper(CallInst& call, const LiftedPiece& piece) {
+    SmallVector<Value*> arguments;
+    for (auto [argument, parameter] : zip_first(call.args(), piece.helper->args()))
+      arguments.push_back(parameter.use_empty() ? Constant::getNullValue(argument->getType())
+                                                : use(argument));
+    for (Value* bound : piece.inputs)
+      arguments.push_back(input(bound));
+    for (unsigned window : piece.windows)
+      arguments.push_back(
+          add_access({.array = window,
+                      .certain = false,
+                      .type = builder_.getIntNTy(8 * lifter_.nest.arrays[window].element_size),
+                      .subscripts = {constant_on(statement_.domain.space(), 0)}}));
+    statement_.operations += piece.operations;
+    statement_.uneven |= piece.uneven;
+    if (piece.trips)
+      statement_.trips = piece.trips;
+    CallInst* copy = builder_.CreateCall(piece.helper, arguments);
+    copy->setOnlyReadsMemory();
+    copy->setDoesNotThrow();
+    copy->addFnAttr(Attribute::WillReturn);
+    return copy;
   }
 
   Instruction* copy_operation(Instruction& instruction) {
@@ -218,8 +235,8 @@ private:
       throw Decline("memcpy", "memcpy or memset is called beside the loops", "write the copy as a loop");
     if (!callee || !callee->isDeclaration() || !call.doesNotAccessMemory())
       throw Decline("call",
-                    "the loop calls " + (callee ? demangle(callee->getName()) : "a function pointer") +
-                        ", which cannot be inlined",
+                    "the loop calls " + (callee ? function_name(*callee) : "a function pointer") +
+                        on_line(call) + ", which cannot be inlined",
                     "move the call out of the loop");
     return lifter_.nest.code
         ->getOrInsertFunction(callee->getName(), callee->getFunctionType(), callee->getAttributes())

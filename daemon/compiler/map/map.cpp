@@ -20,7 +20,8 @@ constexpr double fewest_threads = 32;
 bool is_always_small(const Nest& nest, const std::vector<Kernel>& kernels) {
   double operations = 0;
   for (const Statement& statement : nest.statements)
-    operations += most_points(nest, statement.domain, 0) * statement.operations;
+    operations +=
+        statement.trips ? fewest_operations : most_points(nest, statement.domain, 0) * statement.operations;
   return operations < fewest_operations ||
          all_of(
              kernels,
@@ -43,23 +44,15 @@ bool has_heavy_sequential_loop(const Nest& nest, const std::vector<Kernel>& kern
     auto shares_main_loop = [&](const Statement* other) {
       return other->loops.size() == deepest && shared_depth(*statement, *other) > 0;
     };
-    return !statement->loops.empty() && statement->loops.size() + 1 >= deepest &&
-           none_of(parallel, shares_main_loop) &&
-           most_points(nest, statement->domain, 0) * statement->operations >= fewest_operations;
+    return statement->uneven ||
+           (!statement->loops.empty() && statement->loops.size() + 1 >= deepest &&
+            none_of(parallel, shares_main_loop) &&
+            most_points(nest, statement->domain, 0) * statement->operations >= fewest_operations);
   });
 }
 
-Decline explain_sequential(const Nest& nest, const Dependences& dependences) {
-  for (const Statement& statement : nest.statements) {
-    isl::union_set instances(statement.domain);
-    if (holds(dependences.order.intersect_domain(instances).intersect_range(instances).is_empty()))
-      continue;
-    if (any_of(statement.accesses, [&](const Access& a) { return a.writes && nest.arrays[a.array].scalar; }))
-      return {"sequential", "each iteration needs a variable that the one before it set, as in a sum",
-              "put the loop inside one whose iterations are independent"};
-  }
-  return {"sequential", "each iteration depends on an earlier one through memory",
-          "write the results to an array that the loop does not read"};
+Decline sequential() {
+  return {"sequential", "each iteration depends on an earlier one", "put the loop inside a parallel one"};
 }
 
 } // namespace
@@ -68,9 +61,9 @@ Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::sch
   set_quota(nest.isl.get(), mapping_quota);
   Plan plan{schedule, find_kernels(nest, dependences, schedule)};
   if (plan.kernels.empty())
-    throw explain_sequential(nest, dependences).finally();
+    throw sequential().finally();
   if (has_heavy_sequential_loop(nest, plan.kernels))
-    throw explain_sequential(nest, dependences);
+    throw sequential();
   if (!force && is_always_small(nest, plan.kernels))
     throw Decline("too small", "the nest is too small to gain from a GPU", "--force offloads it anyway")
         .finally();

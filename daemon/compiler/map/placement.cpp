@@ -111,6 +111,15 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
     return placement;
   }
   describe_elements(nest, index, placement.info);
+  if (array.extent) {
+    const isl::pw_aff subscript = variable_on(nothing.space(), 0);
+    const isl::pw_aff extent =
+        isl::manage(isl_pw_aff_param_on_domain_id(isl::set::universe(nothing.space()).release(),
+                                                  numbered(nest.isl.get(), "p", *array.extent).release()));
+    placement.sent = checked(subscript.lt_set(extent).lower_bound_si(isl::dim::set, 0, 0));
+    placement.held = placement.sent;
+    return placement;
+  }
   if (array.role == ArrayRole::memory)
     placement.sent = relaxed(dependences.live_in.range().extract_set(nothing.space()).coalesce());
   placement.info.cleared = may_load_unset(nest, plan, index, placement.sent);
@@ -118,7 +127,8 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
     return placement;
 
   // The original may leave by a side exit before it gets that far.
-  placement.info.sent_is_touched = none_of(nest.arrays, std::mem_fn(&Array::alarm)) &&
+  placement.info.sent_is_touched =
+      none_of(nest.arrays, std::mem_fn(&Array::alarm)) &&
       covers_box(nest, footprint(nest, index, [](const Access& a) { return a.certain; }), placement.sent);
   if (array.live_out) {
     placement.written = relaxed(footprint(nest, index, [](const Access& a) { return a.writes; }));

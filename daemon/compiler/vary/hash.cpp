@@ -1,10 +1,12 @@
 #include "daemon/compiler/vary/hash.h"
 
+#include "daemon/compiler/nest/helpers.h"
 #include "daemon/compiler/nest/passes.h"
 #include "support/hash.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <llvm/IR/InstIterator.h>
 
 using namespace llvm;
 
@@ -55,6 +57,9 @@ void add_statement(FieldHasher& hasher, const Statement& statement) {
   hasher.add("domain", text(statement.domain))
       .add("loops", fmt::format("{}", statement.loops))
       .add("code", outline_of(*statement.function));
+  for (const Instruction& instruction : instructions(*statement.function))
+    if (const Function* helper = helper_of(instruction))
+      hasher.add("helper", outline_of(*helper));
   for (const Operand& operand : statement.operands)
     hasher.add("operand", fmt::format("{} {}", static_cast<int>(operand.kind), operand.index));
   for (const Access& access : statement.accesses) {
