@@ -63,6 +63,14 @@ if(NOT PERCH_SANITIZE)
     target_link_options(perch_client PRIVATE LINKER:-T,${layout})
     set_property(TARGET perch_client APPEND PROPERTY LINK_DEPENDS ${layout})
   endif()
+  # Nearly all of libperch becomes resident, so what no call of a replacement runs is compiled to be small.
+  set(small "$<$<CONFIG:Release>:-Os>")
+  foreach(target perch_cache perch_client_api perch_courier_link perch_proto perch_support)
+    target_compile_options(${target} PRIVATE ${small} -ffunction-sections)
+  endforeach()
+  set_property(SOURCE cuda/driver.cpp fetch/desk.cpp fetch/exchange.cpp fetch/fetch.cpp fetch/instance.cpp
+    fetch/job.cpp fetch/library.cpp route/break_even.cpp route/measure_gpu.cpp route/rates_file.cpp
+    tuning/renewal.cpp APPEND PROPERTY COMPILE_OPTIONS ${small})
 endif()
 
 # libperch loads this, and through it oneTBB, when a call first needs threads. A sanitizer that cannot see into
