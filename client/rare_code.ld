@@ -1,5 +1,5 @@
 /* The kernel maps a file's pages 64 KiB at a time, so code that is scattered among what a hit runs becomes
-   resident with it. This gathers what only a call of a replacement, or a rare failure, needs. */
+   resident with it. This gathers what only a call of a replacement, a report or a rare failure needs. */
 SECTIONS {
   .text.rare : {
     *libperch_client_core.a:copy*(.text)
@@ -11,6 +11,10 @@ SECTIONS {
     *libperch_client_core.a:guard*(.text)
     *libperch_client_core.a:layout*(.text)
     *libperch_client_core.a:measure*(.text)
+    *libperch_client_core.a:experience*(.text)
+    *libperch_client_core.a:model*(.text)
+    *libperch_client_core.a:upload*(.text)
+    *libperch_client_core.a:whereabouts*(.text)
     *libperch_client_core.a:mirror*(.text)
     *libperch_client_core.a:offload*(.text)
     *libperch_client_core.a:pool*(.text)
@@ -19,8 +23,14 @@ SECTIONS {
     *libperch_client_core.a:session*(.text)
     *libperch_client_core.a:shadow*(.text)
     *libperch_client_core.a:verify*(.text)
+    *libperch_client_threads.a:crew*(.text)
+    *libperch_client_threads.a:quota*(.text)
+    *libperch_client_threads.a:workers*(.text)
     *libperch_cache.a:tunings*(.text .text.*perch*)
     *libperch_proto.a:choices*(.text .text.*perch*)
+    */api/*kernels.cpp.o(.text.*perch*)
+    */api/memory.cpp.o(.text.*perch*)
+    */api/report*.o(.text.*perch*)
     */kernels/*.o(.text.*perch*)
     */prefetch/*.o(.text.*perch*)
     *libstdc++.a:cp-demangle*(.text .text.*)
