@@ -153,6 +153,15 @@ private:
     }
 
     addresses = without(addresses, best);
+    // Fortran's a(i, j) is at i - lower in its row. Without the lower bound, i alone would pass the row's
+    // end.
+    if (any_of(best, [](const Term& term) { return term.bytes < 0; }))
+      if (const long first = first_column(accesses, addresses); first > 0) {
+        const SCEV* one = scop_.getSE()->getOne(best.front().value->getType());
+        best.push_back({.bytes = first, .value = one});
+        for (std::vector<Term>& terms : addresses)
+          terms.push_back({.bytes = -first, .value = one});
+      }
     return origin_after(*accesses.front()->getScopArrayInfo(), best);
   }
 
@@ -162,6 +171,18 @@ private:
       for (const Term& term : taken)
         terms.erase(find(terms, term));
     return addresses;
+  }
+
+  /// The fewest bytes into its row that any access lies, or 0 if that is no constant.
+  long first_column(ArrayRef<polly::MemoryAccess*> accesses, ArrayRef<std::vector<Term>> addresses) {
+    long first = std::numeric_limits<long>::max();
+    for (auto [access, terms] : zip_equal(accesses, addresses)) {
+      polly::ScopStmt& statement = *access->getStatement();
+      isl::pw_aff column = sum(statement, terms, {1, {}}).intersect_domain(statement.getDomain());
+      isl::val least = checked(isl::manage(isl_pw_aff_min_val(column.release())));
+      first = std::min(first, holds(least.is_int()) ? least.num_si() : 0);
+    }
+    return first;
   }
 
   /// Whether some access may lie this few bytes into its row.
