@@ -6,6 +6,7 @@
 #include "client/runtime/gpu_call.h"
 #include "client/runtime/guard.h"
 #include "client/runtime/residency.h"
+#include "client/runtime/shadow.h"
 
 namespace perch {
 namespace {
@@ -41,6 +42,7 @@ Demand demand_of(const RegionInfo& region, const abi::Offer& offer, const Crossi
     demand.bytes_held += array.elements(held_box) * size;
     demand.bytes_touched += (sent + written) * size;
   }
+  demand.bytes_shadowed = bytes_shadowed(region, offer);
   demand.bytes_to_device = crossing.to_device;
   demand.bytes_to_host = crossing.to_host;
   demand.bytes_to_cpu = crossing.before_cpu;
@@ -155,8 +157,11 @@ private:
   /// on the CPU is timed without fetching kept memory, which the prediction includes.
   Stopwatch stopwatch(Route route) const {
     const bool fetches = route != Route::gpu && crossing_.before_cpu > 0;
-    return {route, offer_.operations,
-            policy_.force || policy_.verify || fetches || !is_open(route) ? 0 : predicted_[route], {}, predicted_[Route::original]};
+    return {route,
+            offer_.operations,
+            policy_.force || policy_.verify || fetches || !is_open(route) ? 0 : predicted_[route],
+            {},
+            predicted_[Route::original]};
   }
 
   Setback why_original() {

@@ -26,7 +26,8 @@ double from_nanoseconds(std::uint64_t nanoseconds) {
 double predict_cpu(const Demand& demand, const Rates& rates, Route route, std::uint32_t threads) {
   const double fetch = seconds(demand.bytes_to_cpu, rates.gpu.bytes_to_host_per_second);
   const double compute = seconds(demand.operations, rates.cpu.operations_per_second);
-  const double memory = seconds(demand.bytes_touched, rates.cpu.bytes_per_second);
+  const double copied = route == Route::original ? 0 : 2 * demand.bytes_shadowed; // Read, and written.
+  const double memory = seconds(demand.bytes_touched + copied, rates.cpu.bytes_per_second);
   if (route == Route::original)
     return fetch + compute + memory;
   const double speed = std::max(demand.speed_percent, 100U) / 100.0;

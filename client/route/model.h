@@ -63,6 +63,7 @@ struct Demand {
   double bytes_to_cpu = 0; // What the device must give back before any code runs on the CPU.
   std::span<const abi::Work> kernels;
   std::uint32_t speed_percent = 100; // As in CpuInfo.
+  double bytes_shadowed = 0;         // What is copied for the CPU code's sake.
 };
 
 /// Seconds, which add up.

@@ -84,6 +84,7 @@ Attempt<abi::Outcome> run_on_cpu(abi::Region& region, abi::Offer& offer, std::ui
     offer.run(shadows.inputs(), &team);
   errno = callers_errno;
   if (!apart || shadows.check_failed()) {
+    shadows.undo();
     team.dismiss();
     note_wasted(region, watch);
     return fall_back(apart ? Fallback::check_failed : Fallback::overlap);

@@ -2,6 +2,7 @@
 
 #include "client/runtime/copy_team.h"
 
+#include <cstring>
 #include <ranges>
 
 namespace perch {
@@ -52,7 +53,30 @@ bool pack(std::span<abi::Dimension> dimensions, std::int64_t stride) {
   return true;
 }
 
+bool needs_shadow(const ArrayView& array, const abi::Offer& offer, bool has_alarm) {
+  return needs_packing(array) || (has_alarm && array.moves(written_box) && !is_blank(array, offer));
+}
+
 } // namespace
+
+bool is_blank(const ArrayView& array, const abi::Offer& offer) {
+  if (array.info.blank == 0 || array.info.blank + 1 >= offer.input_count || !array.moves(held_box))
+    return false;
+  const std::uintptr_t start = offer.inputs[array.info.blank];
+  const std::optional<Hull> hull = hull_of(array, held_box);
+  // The code runs on past a check that fails, which may be all that kept the original inside.
+  return start != 0 && hull && Hull{start, start + offer.inputs[array.info.blank + 1]}.contains(*hull);
+}
+
+double bytes_shadowed(const RegionInfo& region, const abi::Offer& offer) {
+  const bool has_alarm = alarm_of(region).has_value();
+  double bytes = 0;
+  for (std::size_t i = 0; i < region.arrays.size(); ++i)
+    if (const ArrayView array = view_of(region, offer.arrays, i);
+        array.moves(held_box) && needs_shadow(array, offer, has_alarm))
+      bytes += (array.elements(sent_box) + array.elements(written_box)) * array.info.element_size;
+  return bytes;
+}
 
 Shadows::Shadows(const RegionInfo& region, const abi::Offer& offer, bool verifies)
     : region_(region), offer_(offer), verifies_(verifies), alarm_(alarm_of(region)) {}
@@ -63,10 +87,10 @@ Attempt<> Shadows::prepare(std::uint64_t limit) {
     if (!array.moves(held_box) || array.info.alarm)
       continue;
     const bool written = array.moves(written_box);
-    const bool copied = needs_packing(array) || (written && (verifies_ || alarm_));
+    const bool copied = needs_shadow(array, offer_, alarm_.has_value()) || (written && verifies_);
     // The code runs on past a check that fails, and a copy takes a whole box.
     const bool overreaches = copied && !verifies_ && (array.info.masked || !array.info.sent_is_touched);
-    if ((alarm_ || overreaches) && !is_readable(hull_of(array, held_box).value()))
+    if ((alarm_ || overreaches) && !is_blank(array, offer_) && !is_readable(hull_of(array, held_box).value()))
       return fall_back(Fallback::unreadable, array.info.name);
     if (Attempt<> added = copied ? add_shadow(array, limit) : Attempt<>(); !added)
       return added;
@@ -100,7 +124,8 @@ Attempt<> Shadows::add_shadow(const ArrayView& array, std::uint64_t& limit) {
   if (!(verifies_ ? shadow.memory.take_sparse(bytes) : shadow.memory.take(bytes, limit)))
     return fall_back(verifies_ ? Fallback::host_memory : Fallback::scratch_memory);
   limit -= std::min(limit, bytes);
-  shadow.origin += reinterpret_cast<std::uintptr_t>(shadow.memory.memory()) - (hull.begin & ~(page_bytes - 1));
+  shadow.origin +=
+      reinterpret_cast<std::uintptr_t>(shadow.memory.memory()) - (hull.begin & ~(page_bytes - 1));
   shadow.to_pristine = compares ? one : 0;
 
   if (array.moves(sent_box))
@@ -133,6 +158,14 @@ void Shadows::fill(const abi::Team& team) const noexcept {
 
 bool Shadows::check_failed() const {
   return alarm_ && *static_cast<const std::uint32_t*>(offer_.arrays[*alarm_].host) != 0;
+}
+
+void Shadows::undo() const noexcept {
+  for (std::size_t i = 0; i < region_.arrays.size(); ++i)
+    if (const ArrayView array = view_of(region_, offer_.arrays, i);
+        array.moves(written_box) && is_blank(array, offer_))
+      if (const std::optional<Hull> hull = hull_of(array, written_box))
+        std::memset(reinterpret_cast<void*>(hull->begin), 0, hull->size());
 }
 
 void Shadows::commit(const abi::Team& team) const noexcept {

@@ -1,7 +1,7 @@
 // The CPU code works in place. Where it may not, or cannot, it is pointed at copies of the caller's arrays:
 //
 //   while verifying, of those that it writes, since the caller's memory is left to the original;
-//   in a region with an alarm, of those too, since a check may yet fail;
+//   in a region with an alarm, of those too, since a check may yet fail, unless they were blank;
 //   of any array whose last stride is not the one that the code was compiled for.
 #pragma once
 
@@ -26,8 +26,10 @@ public:
   /// In the place of the offer's.
   const std::uint64_t* inputs() const { return inputs_.empty() ? offer_.inputs : inputs_.data(); }
 
-  /// These three are for after the code has run. One of the last two follows, unless a check has failed.
+  /// These are for after the code has run. If a check has failed, `undo` follows, and otherwise one of the
+  /// last two.
   bool check_failed() const;
+  void undo() const noexcept;
   void commit(const abi::Team& team) const noexcept;
   std::vector<Delivery> results() const;
 
@@ -62,5 +64,11 @@ private:
   std::vector<std::uint64_t> inputs_;
   std::list<Shadow> shadows_;
 };
+
+/// Whether a check that fails could be undone by clearing what the code writes of the array.
+bool is_blank(const ArrayView& array, const abi::Offer& offer);
+
+/// The bytes that a call of the CPU code copies to shadows and back.
+double bytes_shadowed(const RegionInfo& region, const abi::Offer& offer);
 
 } // namespace perch

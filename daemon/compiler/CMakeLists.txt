@@ -16,6 +16,7 @@ add_library(perch_compiler STATIC
   analyse/scalars.cpp
   analyse/sequential.cpp
   analyse/stretches.cpp
+  assume/blank.cpp
   assume/checks.cpp
   assume/conditions.cpp
   assume/math_errors.cpp

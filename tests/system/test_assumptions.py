@@ -66,3 +66,19 @@ def test_answers_and_routes(shared_perch, sample, device, verify, request):
     unmarked = {"by_scalar", "by_element", "until_zero", "rows"} if form == "O0" else set()
     expected = {kernel: routes for kernel, routes in EXPECTED[name].items() if kernel not in unmarked}
     assert {kernel: (run.runs(device, kernel), run.fallbacks(kernel)) for kernel in expected} == expected
+
+
+def test_a_fresh_result_needs_no_copy(shared_perch, tmp_path):
+    source = PROGRAMS / "blank.c"
+    module = emit_ir(source, tmp_path / "blank.bc")
+
+    def routes(scratch):
+        settings = {"PERCH_THREADS": "3", "PERCH_SCRATCH_MEMORY": scratch}
+        run = shared_perch.run("--wait", "--force", "--device", "cpu", module, env=settings)
+        assert (run.status, run.stdout) == (0, native_output(source)), run.stderr
+        kernels = ("zeroed", "cleared", "started", "repeated", "short_result")
+        return [(run.runs("cpu", kernel), run.fallbacks(kernel)) for kernel in kernels]
+
+    once, no_room = (1, {DATA: 1}), "out of scratch memory"
+    assert routes("1G")[:4] == [once, once, once, (1, {DATA: 2})]
+    assert routes("4K") == [once, once, (0, {no_room: 2}), (0, {no_room: 3}), (0, {no_room: 1})]

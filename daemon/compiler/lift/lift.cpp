@@ -134,6 +134,7 @@ Lifted lift(const Candidate& candidate, polly::Scop& scop) {
     check_index_ranges(lifter);
     lifter.lift_links();
     lifter.lift_early_loads();
+    lifter.lift_blanks();
     nest.inputs = lifter.binder.finish();
     check_effects(nest);
     prepare_alarm(nest, all_of(candidate.pieces, std::mem_fn(&Piece::ends)));

@@ -1,5 +1,6 @@
 #include "daemon/compiler/lift/lifter.h"
 
+#include "daemon/compiler/assume/blank.h"
 #include "daemon/compiler/assume/conditions.h"
 #include "daemon/compiler/detect/links.h"
 #include "daemon/compiler/detect/obstacles.h"
@@ -131,6 +132,17 @@ unsigned Lifter::array(const polly::ScopArrayInfo& info) {
   }
   auto linked = linked_pointers(*base, scop.getRegion());
   return arrays_[&info] = add_array(array, linked.empty() ? base : linked.front());
+}
+
+void Lifter::lift_blanks() {
+  if (none_of(nest.arrays, std::mem_fn(&Array::alarm)))
+    return;
+  ScalarEvolution& evolution = *scop.getSE();
+  for (const polly::ScopArrayInfo* info : scop.arrays())
+    if (auto known = arrays_.find(info); known != arrays_.end() && info->isArrayKind())
+      if (Value* bytes = blank_bytes(*info->getBasePtr(), *site.entry, site.blocks, *scop.getDT()))
+        nest.arrays[known->second].blank =
+            binder.own_inputs({evolution.getUnknown(info->getBasePtr()), evolution.getUnknown(bytes)});
 }
 
 std::optional<unsigned> Lifter::result_array(Value* value) const {

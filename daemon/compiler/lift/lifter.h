@@ -34,6 +34,7 @@ public:
   void lift_results();
   void lift_links();
   void lift_early_loads();
+  void lift_blanks();
 
   polly::Scop& scop;
   Nest& nest;

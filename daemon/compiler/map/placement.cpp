@@ -100,7 +100,8 @@ Placement place(const Nest& nest, const Dependences& dependences, const Plan& pl
                     .rank = array.rank,
                     .element_size = array.element_size,
                     .alarm = array.alarm,
-                    .strides = array.strides.value_or(0)};
+                    .strides = array.strides.value_or(0),
+                    .blank = array.blank};
   if (array.role == ArrayRole::watched) {
     placement.held = isl::set::universe(nothing.space()).fix_si(isl::dim::set, 0, 0);
     return placement;
