@@ -13,7 +13,7 @@ class DataLostError(RuntimeError):
 
 
 class UnusableError(Exception):
-    """Why Perch cannot be used in this process. It reaches the user as a PerchWarning."""
+    """Why Perch cannot be used. It reaches the user only as a warning or in a report."""
 
 
 _warnings = itertools.count()

@@ -97,6 +97,8 @@ class Job:
                 return
             try:
                 linked = self.source.link()
+                if linked.hidden_state:
+                    raise UnusableError("it has state that Perch cannot share, as an objmode block does")
                 if not self._attached and not self._known.keys() >= linked.needed:
                     return  # It refers to its own library, as a recursive function does.
                 # Numba's threads give way only once the remarks have been read.

@@ -30,6 +30,7 @@ class Linked:
     callees: set[str] = field(default_factory=set)  # Those of them that are Numba's functions.
     addresses: dict[str, int] = field(default_factory=dict)  # Variables that hold an address.
     exceptions: dict[str, tuple[bytes, bytes]] = field(default_factory=dict)  # The pickle and its digest.
+    hidden_state: bool = False  # It has a variable whose address only Numba's own code knows.
     self_contained: bool = True  # Unless it raises, it calls out only to allocate and for math.
 
 
@@ -207,6 +208,7 @@ class _Linker:
             value = self._names_in(part).apply(part.text[constant.end() :])
             return f"{part.new_name} = private unnamed_addr constant {value}"
         self._import(part)
+        self._result.hidden_state |= part.is_local
         return f"{part.new_name} = external global [0 x i8]"
 
     def _function(self, part: _Part) -> str:

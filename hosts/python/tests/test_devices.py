@@ -50,7 +50,9 @@ class OnDevice:
 def moved(jitted):
     """In whole kilobytes each way, which leaves out scalars."""
     regions = jitted.report()["regions"]
-    return tuple(sum(region[way] for region in regions) // 1000 for way in ("bytes_to_device", "bytes_to_host"))
+    return tuple(
+        sum(region[way] for region in regions) // 1000 for way in ("bytes_to_device", "bytes_to_host")
+    )
 
 
 def step(x):
