@@ -224,9 +224,9 @@ def test_what_perch_leaves_to_numba():
             x[i] *= 2
         with numba.objmode(total="float64"):
             total = float(sum(x.tolist()))
-        return total
+        return total + 1
 
-    assert interpreted(np.ones(9)) == 18 and "objmode" in interpreted.explain()
+    assert interpreted(np.ones(9)) == 19 and "objmode" in interpreted.explain()
     square = perch.jit(lambda x: x * x)
     assert square(3) == 9 and square.wait() and "no loops" in square.explain()
     assert "perch.gate" not in square.inspect_llvm(square.signatures[0])

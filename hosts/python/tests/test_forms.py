@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from checks import assert_same, ready, runs
 from forms import FORMS, integers, values
-from kernels import KERNELS, arguments_for
+from kernels import KERNELS, arguments_for, normalise_rows
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -97,6 +97,15 @@ def test_broken_assumption(name, use_route):
         assert jitted.report()["replaced"]
         result = assert_same(jitted, make, **options)
         assert result.startswith(exception) if exception else result is None
+
+
+def test_a_fresh_result_is_written_in_place(use_route, monkeypatch):
+    monkeypatch.setenv("PERCH_SCRATCH_MEMORY", "16K")
+    use_route("cpu")
+    jitted = ready(normalise_rows, values(9, 9))
+    assert_same(jitted, lambda: (values(100, 100),))
+    assert runs(jitted) == {"cpu": 1}
+    assert "ZeroDivisionError" in assert_same(jitted, lambda: (with_value(values(100, 100), 70, 0),))
 
 
 def test_numpys_error_model(use_route):

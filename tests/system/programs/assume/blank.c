@@ -31,8 +31,10 @@ KERNEL double* started(long n, const double* divisors) {
 // From the second round on, it is not blank.
 KERNEL double* repeated(long n, const double* divisors) {
   double* out = calloc(n, sizeof *out);
-  for (volatile int round = 0; round < 2; round++)
-    DIVIDE(n, out, divisors + round)
+  for (volatile int round = 0; round < 2; round++) {
+    const double* shifted = divisors + round;
+    DIVIDE(n, out, shifted)
+  }
   return out;
 }
 
