@@ -40,6 +40,7 @@ EXPECTED = {
         "stencil": (6, {}),
         "triangle": (6, {}),
         "columns": (6, {}),
+        "slices": (1, {}),
         "pitched": (1, {}),
         "overlapping": (0, {"arrays overlap": 1}),
     },
@@ -66,6 +67,7 @@ def test_answers_and_routes(shared_perch, sample, device, verify, request):
     unmarked = {"by_scalar", "by_element", "until_zero", "rows"} if form == "O0" else set()
     expected = {kernel: routes for kernel, routes in EXPECTED[name].items() if kernel not in unmarked}
     assert {kernel: (run.runs(device, kernel), run.fallbacks(kernel)) for kernel in expected} == expected
+    assert run.total("bytes_to_device", "slices") <= 2 * 20 * 20 * 8
 
 
 def test_a_fresh_result_needs_no_copy(shared_perch, tmp_path):

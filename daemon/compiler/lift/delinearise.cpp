@@ -45,18 +45,19 @@ public:
 
   void rebuild(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses) {
     Addresses read = multiply_out(scop_, accesses);
-    for (const SCEV* size : read.unsigned_sizes)
-      affine(size, nullptr); // It wraps where it is negative as a signed value.
-    for (const NarrowIndex& index : read.narrow)
-      add_range(*accesses[index.access]->getStatement(), index, read.sizes);
     // Polly makes the element a byte where it cannot see that a stride is a multiple of more.
     auto sizes_of_values = map_to_vector(accesses, [](const polly::MemoryAccess* access) -> long {
       const Instruction* instruction = access->getAccessInstruction();
       return instruction->getDataLayout().getTypeAllocSize(getLoadStoreType(instruction));
     });
     long element_size = std::reduce(sizes_of_values.begin(), sizes_of_values.end(), 0L, std::gcd<long, long>);
-    if (has_free_strides(scop_, read, element_size))
-      return rebuild_strided(array, accesses, read, element_size, !all_equal(sizes_of_values));
+    if (has_free_strides(scop_, read, element_size)) {
+      for (const std::vector<unsigned>& view : find_views(scop_, accesses, read))
+        rebuild_view(map_to_vector(view, [&](unsigned index) { return accesses[index]; }), element_size,
+                     any_of(view, [&](unsigned index) { return sizes_of_values[index] != element_size; }));
+      return;
+    }
+    add_ranges(accesses, read);
     const std::vector<const SCEV*>& sizes = read.sizes;
     std::vector<std::vector<Term>>& addresses = read.terms;
     std::vector<isl::pw_aff>& rows = result_.shapes[&array].rows;
@@ -75,6 +76,13 @@ public:
   }
 
 private:
+  void add_ranges(ArrayRef<polly::MemoryAccess*> accesses, const Addresses& read) {
+    for (const SCEV* size : read.unsigned_sizes)
+      affine(size, nullptr); // It wraps where it is negative as a signed value.
+    for (const NarrowIndex& index : read.narrow)
+      add_range(*accesses[index.access]->getStatement(), index, read.sizes);
+  }
+
   void add_range(polly::ScopStmt& statement, const NarrowIndex& index, ArrayRef<const SCEV*> sizes) {
     Delinearised::Range range{.bits = index.bits, .is_signed = index.is_signed};
     isl::map multiples = isl::map::from_domain(statement.getDomain());
@@ -94,12 +102,13 @@ private:
       result_.ranges.push_back(std::move(range));
   }
 
-  void rebuild_strided(const polly::ScopArrayInfo& array, ArrayRef<polly::MemoryAccess*> accesses,
-                       Addresses& addresses, long element_size, bool wide) {
+  void rebuild_view(ArrayRef<polly::MemoryAccess*> accesses, long element_size, bool wide) {
+    Addresses addresses = multiply_out(scop_, accesses);
+    add_ranges(accesses, addresses);
     auto [strides, offset] = find_free_strides(scop_, addresses, element_size, wide);
     ScalarEvolution& evolution = *scop_.getSE();
-    Delinearised::Shape& shape = result_.shapes[&array];
-    shape.origin = origin_after(array, offset);
+    Delinearised::Shape& shape = result_.views.emplace_back();
+    shape.origin = origin_after(*accesses.front()->getScopArrayInfo(), offset);
     shape.element_size = element_size;
     for (const Stride& stride : strides) {
       auto factors = map_to_vector(stride.sizes, [&](unsigned size) { return addresses.sizes[size]; });
@@ -112,6 +121,7 @@ private:
       for (const Stride& stride : strides)
         subscripts = subscripts.flat_range_product(isl::map::from_pw_aff(sum(statement, terms, stride)));
       result_.elements[access->getAccessInstruction()] = checked(subscripts);
+      result_.view_of[access->getAccessInstruction()] = result_.views.size() - 1;
     }
   }
 

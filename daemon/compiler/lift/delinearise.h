@@ -36,6 +36,8 @@ struct Delinearised {
     bool is_signed = false;
   };
   llvm::DenseMap<const polly::ScopArrayInfo*, Shape> shapes;
+  std::vector<Shape> views; // Those with strides. One base pointer may have several.
+  llvm::DenseMap<const llvm::Instruction*, unsigned> view_of;
   std::vector<Range> ranges;
   /// Polly takes each load of a base pointer for an array of its own if their elements' types differ.
   llvm::DenseMap<const polly::ScopArrayInfo*, const polly::ScopArrayInfo*> same;

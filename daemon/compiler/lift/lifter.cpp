@@ -115,9 +115,23 @@ unsigned Lifter::array(const polly::ScopArrayInfo& info) {
 
   if (base->getName() == alarm_name)
     return arrays_[&info] = add_alarm();
+  return arrays_[&info] = add_memory(info, delinearised.shapes.lookup(&info));
+}
+
+unsigned Lifter::array(const polly::MemoryAccess& access) {
+  auto view = delinearised.view_of.find(access.getAccessInstruction());
+  if (view == delinearised.view_of.end())
+    return array(*access.getScopArrayInfo());
+  auto [known, is_new] = views_.try_emplace(view->second);
+  if (is_new)
+    known->second = add_memory(*access.getScopArrayInfo(), delinearised.views[view->second]);
+  return known->second;
+}
+
+unsigned Lifter::add_memory(const polly::ScopArrayInfo& info, const Delinearised::Shape& shape) {
+  Value* base = info.getBasePtr();
   if (base->getType()->getPointerAddressSpace() != 0)
     throw Decline("type", "the nest reaches memory through a segment or another address space");
-  Delinearised::Shape shape = delinearised.shapes.lookup(&info);
   Array array{.element_size = static_cast<unsigned>(info.getElemSizeInBytes()),
               .address = binder.input(shape.origin ? binder.value(shape.origin) : binder.value(base)),
               .rank = static_cast<unsigned>(shape.rows.size() + 1)};
@@ -131,7 +145,7 @@ unsigned Lifter::array(const polly::ScopArrayInfo& info) {
     array.strides = binder.own_inputs(shape.strides);
   }
   auto linked = linked_pointers(*base, scop.getRegion());
-  return arrays_[&info] = add_array(array, linked.empty() ? base : linked.front());
+  return add_array(array, linked.empty() ? base : linked.front());
 }
 
 void Lifter::lift_blanks() {

@@ -22,6 +22,7 @@ public:
 
   /// The nest's array for one of Polly's.
   unsigned array(const polly::ScopArrayInfo& info);
+  unsigned array(const polly::MemoryAccess& access); // For a load or a store.
 
   /// The array through which the value leaves the region, if a statement has to write it there.
   std::optional<unsigned> result_array(llvm::Value* value) const;
@@ -46,11 +47,13 @@ public:
 
 private:
   unsigned add_scalar(llvm::Value* value, const std::optional<Slot>& slot);
+  unsigned add_memory(const polly::ScopArrayInfo& info, const Delinearised::Shape& shape);
   unsigned add_alarm();
   isl::set where_needed(llvm::LoadInst& load) const;
 
   isl::space polly_parameters_;
   llvm::DenseMap<const polly::ScopArrayInfo*, unsigned> arrays_;
+  llvm::DenseMap<unsigned, unsigned> views_;
   llvm::DenseMap<llvm::Value*, unsigned> results_;
 };
 

@@ -127,7 +127,7 @@ private:
           "type",
           "the nest loads or stores long double, a whole struct or another type that may have padding");
 
-    Access access{.array = lifter_.array(*source->getScopArrayInfo()),
+    Access access{.array = lifter_.array(*source),
                   .writes = source->isWrite(),
                   .certain = instruction.getParent() == source_.getEntryBlock() || source->isMustWrite(),
                   .type = type};

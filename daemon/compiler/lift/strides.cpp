@@ -3,6 +3,7 @@
 #include "daemon/compiler/detect/obstacles.h"
 
 #include <numeric>
+#include <set>
 
 using namespace llvm;
 
@@ -72,6 +73,30 @@ bool has_free_strides(polly::Scop& scop, const Addresses& addresses, long elemen
   return in_bytes || broadcasts || (independent && !walks_rows);
 }
 
+std::vector<std::vector<unsigned>> find_views(polly::Scop& scop, ArrayRef<polly::MemoryAccess*> accesses,
+                                              const Addresses& addresses) {
+  using Walk = std::pair<std::set<Sizes>, std::set<const SCEV*>>; // The strides, and the offset's parts.
+  const bool written = any_of(accesses, std::mem_fn(&polly::MemoryAccess::isWrite));
+  std::vector<Walk> walks;
+  std::vector<std::vector<unsigned>> views;
+  for (auto [index, terms] : enumerate(addresses.terms)) {
+    Walk walk;
+    for (const Term& term : ArrayRef(terms).take_front(written ? 0 : terms.size()))
+      if (varies(scop, term))
+        walk.first.insert(term.sizes);
+      else if (term.sizes.empty() && !isa<SCEVConstant>(term.value) &&
+               !is_contained(addresses.sizes, term.value))
+        walk.second.insert(term.value);
+    const std::size_t view = find(walks, walk) - walks.begin();
+    if (view == walks.size()) {
+      walks.push_back(walk);
+      views.emplace_back();
+    }
+    views[view].push_back(index);
+  }
+  return views;
+}
+
 FreeStrides find_free_strides(polly::Scop& scop, Addresses& addresses, long element_size, bool wide) {
   FreeStrides found{.offset = take_offset(scop, addresses)};
   find_constant_subscripts(scop, addresses, element_size);
@@ -94,7 +119,7 @@ FreeStrides find_free_strides(polly::Scop& scop, Addresses& addresses, long elem
       else
         stride->bytes = std::gcd(stride->bytes, term.bytes);
     }
-  if (wide)
+  if (wide || found.strides.empty())
     found.strides.push_back({element_size, {}});
   if (found.strides.size() > most_dimensions ||
       any_of(found.strides, [](const Stride& stride) { return stride.bytes == 0; }))

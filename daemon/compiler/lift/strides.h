@@ -16,6 +16,11 @@ struct Stride {
 /// False if the addresses are better read as rows within rows.
 bool has_free_strides(polly::Scop& scop, const Addresses& addresses, long element_size);
 
+/// Sorts the accesses, by their positions, into arrays. Those to memory that is only read are one array only
+/// if they walk it alike: one box around u[:-2] and u[2:] would be the product of theirs.
+std::vector<std::vector<unsigned>>
+find_views(polly::Scop& scop, llvm::ArrayRef<polly::MemoryAccess*> accesses, const Addresses& addresses);
+
 struct FreeStrides {
   std::vector<Stride> strides; // Outermost first.
   std::vector<Term> offset;    // From the base pointer to subscript zero.

@@ -24,6 +24,13 @@ KERNEL void columns(long size, VIEW(a), VIEW(b)) {
     AT(b, i, 1) = AT(a, i, 0) + AT(a, i, 1) * AT(a, i, 2);
 }
 
+// Two slices of one array, with strides that the compiler cannot tell are equal.
+KERNEL void slices(long size, VIEW(a), long offset, long down, long across, VIEW(b)) {
+  for (long i = 0; i < size; i++)
+    for (long j = 0; j < size; j++)
+      AT(b, i, j) = AT(a, i, j) + *(double*)((char*)a + offset + i * down + j * across);
+}
+
 KERNEL void pitched(long size, char* image, long pitch) {
   for (long y = 0; y < size; y++)
     for (long x = 0; x < size; x++)
@@ -54,6 +61,7 @@ int main(void) {
       kernels[k](n, a + from.first, 8 * from.down, 8 * from.across, b + to.first, 8 * to.down, 8 * to.across);
       PRINT(b, side * side);
     }
+  slices(n, a, 8 * side, 8, 16 * side, 8 * side, 8, b, 8 * side, 8);
   pitched(n, (char*)b, 8 * side);
   overlapping(n, b, 8, 16);
   PRINT(b, side * side);
