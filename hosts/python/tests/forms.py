@@ -138,7 +138,7 @@ def whole_arrays(a, b):
 
 
 def slice_assignment(u, out):
-    out[1:-1, 1:-1] = 2 * u[:-2, 1:-1] + 1
+    out[1:-1, 1:-1] = u[:-2, 1:-1] + u[2:, 1:-1]
 
 
 def fortran(*shape):
