@@ -77,6 +77,13 @@ def test_answers_and_routes(shared_perch, name, form, tmp_path):
             assert any(text in loop["message"] for loop in loops), loops
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_a_check_inside_an_irregular_loop_still_fails(shared_perch, device, tmp_path):
+    source = FOLDER / "checked.c"
+    run = run_right(shared_perch, source, emit_ir(source, tmp_path / "checked.bc"), device)
+    assert run.runs(device, "newton") == 1 and run.fallbacks("newton") == {"check failed": 1}, run.report
+
+
 @pytest.mark.skipif(not shutil.which("flang-22"), reason="flang is not installed")
 def test_remarks_on_fortran(shared_perch, tmp_path):
     flang = ["flang-22", "-O0", "-g", "-S", "-emit-llvm", FOLDER / "declined.f90", "-o", "declined.ll"]
