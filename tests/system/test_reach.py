@@ -86,6 +86,15 @@ def test_a_vectors_size_in_the_test_leaves_the_loop_as_vectors(shared_perch, tmp
         assert any("fadd <4 x double>" in body for body in bodies), function
 
 
+def test_a_mask_of_lanes_is_not_taken_for_one_comparison(shared_perch, tmp_path):
+    source = PROGRAMS / "library/lanes.c"
+    run = shared_perch.run(
+        "--wait", "--force", "--device", "cpu", emit_ir(source, tmp_path / "lanes.bc", "O3")
+    )
+    assert run.stdout == native_output(source) and not run.stderr
+    assert run.runs("cpu") == 1
+
+
 @pytest.mark.skipif(not shutil.which("flang-22"), reason="flang-22 is not installed")
 def test_fortran_complex(shared_perch, tmp_path):
     source, caller = PROGRAMS / "fortran/complex.f90", PROGRAMS / "fortran/caller.c"

@@ -26,6 +26,8 @@ struct Order {
   /// Its value if left - right has this sign, or null.
   Constant* evaluate(Value* value, int sign, unsigned depth = 0) {
     auto* operation = dyn_cast<Instruction>(value);
+    if (value->getType()->isVectorTy()) // Each lane has an order of its own.
+      return nullptr;
     if (!operation || depth > deepest_choice)
       return dyn_cast<ConstantInt>(value);
     if (auto* test = dyn_cast<ICmpInst>(operation); test && depth > 0)
