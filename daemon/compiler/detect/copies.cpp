@@ -104,6 +104,9 @@ CopyLoops::CopyLoops(Function& function) {
 }
 
 void CopyLoops::add_loops(const CopyPlan& plan, Instruction* before, bool backwards) {
+  // The checks get a block of their own, so that any region which holds the loops holds them too.
+  if (!plan.extents.empty())
+    before->getParent()->splitBasicBlock(before);
   IRBuilder<> builder(before);
   SmallVector<Value*, 3> counts = counts_of(plan, builder);
   Value* any = builder.CreateAnd(

@@ -47,6 +47,17 @@ KERNEL void time_steps(int steps, int n, int m, double* u, double* next) {
   }
 }
 
+// falls back: assumption failed
+KERNEL void cleared_after_a_call(int steps, int n, int m, double* u) {
+  for (int t = 0; t < steps; t++) {
+    fflush(stdout);
+    memset(u, 0, sizeof *u * n * m);
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < m; j++)
+        u[i * m + j] += i;
+  }
+}
+
 KERNEL void shifted(int n, int m, float* a, float* b) {
   for (int i = 0; i < n; i++) {
     memmove(&a[i * m + 1], &a[i * m], (m - 1) * sizeof *a);
@@ -124,6 +135,8 @@ int main(void) {
   whole_rows(height - 1, (void*)a, (void*)c);
   time_steps(9, height, width, a, b);
   time_steps(2, -height, -3, a, c);
+  cleared_after_a_call(2, height / 2, width, c);
+  cleared_after_a_call(2, -5, -width, c);
   PRINT(a, count);
   PRINT(c, count);
 
