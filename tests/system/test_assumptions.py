@@ -16,6 +16,7 @@ EXPECTED = {
     "checks.cpp": {
         "vector_at": (1, {GUARD: 1}),
         "rows_checked": (1, {GUARD: 1}),
+        "endless": (1, {GUARD: 1}),
         "by_scalar": (1, {GUARD: 1}),
         "asserted": (2, {}),
         "by_element": (1, {DATA: 1}),
@@ -28,6 +29,9 @@ EXPECTED = {
         "difference": (1, {GUARD: 1}),
         "guarded": (1, {}),
         "around": (4, {}),
+        "ring": (0, {}),
+        "early": (1, {"unreadable memory": 1}),
+        "distances": (1, {}),
         "rows": (1, {DATA: 1}),
     },
     "math_errors.c": {
@@ -60,7 +64,9 @@ def test_answers_and_routes(shared_perch, sample, device, verify, request):
     name, form, module, output = sample
     if (name, device) == ("math_errors.c", "cuda"):
         request.getfixturevalue("libdevice")
-    run = shared_perch.run("--wait", "--force", "--device", device, *verify, module, env={"PERCH_THREADS": "3"})
+    run = shared_perch.run(
+        "--wait", "--force", "--device", device, *verify, module, env={"PERCH_THREADS": "3"}
+    )
     assert run.status == 0 and not run.violations(), run.stderr
     assert run.stdout == output
     # Without optimisation clang drops __builtin_expect, and an early return is then an ordinary exit.
@@ -78,9 +84,9 @@ def test_a_fresh_result_needs_no_copy(shared_perch, tmp_path):
         settings = {"PERCH_THREADS": "3", "PERCH_SCRATCH_MEMORY": scratch}
         run = shared_perch.run("--wait", "--force", "--device", "cpu", module, env=settings)
         assert (run.status, run.stdout) == (0, native_output(source)), run.stderr
-        kernels = ("zeroed", "cleared", "started", "repeated", "short_result")
+        kernels = ("zeroed", "cleared", "started", "repeated", "linked", "short_result")
         return [(run.runs("cpu", kernel), run.fallbacks(kernel)) for kernel in kernels]
 
     once, no_room = (1, {DATA: 1}), "out of scratch memory"
-    assert routes("1G")[:4] == [once, once, once, (1, {DATA: 2})]
-    assert routes("4K") == [once, once, (0, {no_room: 2}), (0, {no_room: 3}), (0, {no_room: 1})]
+    assert routes("1G")[:5] == [once, once, once, (1, {DATA: 2}), once]
+    assert routes("4K") == [once, once, *((0, {no_room: calls}) for calls in (2, 3, 2, 1))]

@@ -83,7 +83,9 @@ bool stays_blank(const CallBase& allocation, const SmallSetVector<const BasicBlo
   for (unsigned i = 0; i < derived.size(); ++i)
     for (const User* user : derived[i]->users()) {
       const auto& instruction = *cast<Instruction>(user);
-      if (isa<GetElementPtrInst, PHINode, SelectInst, InsertValueInst, ExtractValueInst>(user) ||
+      // A select on a constant is all that an access through a link shows of its pointer.
+      const bool chooses = isa<SelectInst>(user) && !isa<Constant>(user->getOperand(0));
+      if (chooses || isa<GetElementPtrInst, PHINode, InsertValueInst, ExtractValueInst>(user) ||
           is_data_of(instruction))
         derived.insert(user);
       else if (between.contains(instruction.getParent()) && !leaves_blank(instruction))

@@ -3,10 +3,12 @@
 #include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/assume/math_errors.h"
 #include "daemon/compiler/nest/loop_analyses.h"
+#include "daemon/compiler/normalise/steering.h"
 
 #include <llvm/Analysis/RegionInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -37,6 +39,22 @@ Value* wrapped_index(SelectInst& select) {
              : nullptr;
 }
 
+/// What the addresses, bounds and checks in loops are computed from. Trusting any other value would gain
+/// nothing, and lose the calls in which it is negative.
+SetVector<Instruction*> wanted_affine(Function& function, const LoopInfo& loops) {
+  SetVector<Instruction*> wanted = steering_instructions(function, loops);
+  auto add = [&](Value* value) {
+    if (auto* source = dyn_cast<Instruction>(value); source && loops.getLoopFor(source->getParent()))
+      wanted.insert(source);
+  };
+  for (Instruction& check : make_filter_range(instructions(function), is_check))
+    add(condition_of(cast<CallInst>(check)));
+  for (unsigned i = 0; i < wanted.size(); ++i)
+    if (wanted[i]->getType()->isIntOrPtrTy())
+      for_each(wanted[i]->operand_values(), add);
+  return wanted;
+}
+
 /// As in x[column[j]].
 bool depends_on_data(const SCEV* index, const LoopInfo& loops) {
   return SCEVExprContains(index, [&](const SCEV* part) {
@@ -57,6 +75,26 @@ bool surely_wraps(Value* index, const BasicBlock& block, const DominatorTree& do
         !latch || !dominators.dominates(&block, latch))
       return false;
   return evolution.isKnownNegative(first);
+}
+
+/// As with `k = wrap(k) + 1` in a loop around the region. The guard sees only one of that loop's iterations,
+/// and scalar evolution would take k for a counter that no earlier one has wrapped.
+bool steers_outer_loop(const SelectInst& select, const Scope& scope) {
+  SmallSetVector<const Instruction*, 16> derived;
+  derived.insert(&select);
+  for (unsigned i = 0; i < derived.size(); ++i)
+    for (const User* each : derived[i]->users()) {
+      const auto* user = cast<Instruction>(each);
+      const BasicBlock* block = user->getParent();
+      if (const Loop* loop = scope.loops.getLoopFor(block);
+          loop && loop->contains(&select) && !scope.region.contains(loop) &&
+          (isa<PHINode>(user) ? block == loop->getHeader()
+                              : user->isTerminator() && loop->isLoopExiting(block)))
+        return true;
+      if (user->getType()->isIntOrPtrTy() && (isa<IntrinsicInst>(user) || !isa<LoadInst, CallBase>(user)))
+        derived.insert(user);
+    }
+  return false;
 }
 
 } // namespace
@@ -103,9 +141,10 @@ void Speculation::purify_math() {
 
 void Speculation::find_indices() {
   LoopAnalyses a(function_);
+  const SetVector<Instruction*> wanted = wanted_affine(function_, a.loops);
   for (Instruction& instruction : instructions(function_)) {
     auto* select = dyn_cast<SelectInst>(&instruction);
-    Value* index = select && a.loops.getLoopFor(select->getParent()) ? wrapped_index(*select) : nullptr;
+    Value* index = select && wanted.contains(select) ? wrapped_index(*select) : nullptr;
     if (!index || depends_on_data(a.evolution.getSCEV(index), a.loops) ||
         surely_wraps(index, *select->getParent(), a.dominators, a.evolution))
       continue;
@@ -131,8 +170,9 @@ bool Speculation::widen() {
 bool Speculation::narrow(const Scope& scope) {
   std::vector<Index> doubtful;
   for (const Index& index : indices_)
-    if (Conditions unused; index.is_trusted() &&
-                           !(scope.region.contains(index.select) && add_affine(scope, index.claim(), unused)))
+    if (Conditions unused; index.is_trusted() && !(scope.region.contains(index.select) &&
+                                                   !steers_outer_loop(*index.select, scope) &&
+                                                   add_affine(scope, index.claim(), unused)))
       doubtful.push_back(index);
   for (auto [select, negative] : doubtful)
     select->setCondition(negative);

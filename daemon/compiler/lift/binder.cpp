@@ -33,6 +33,22 @@ bool was_just_read(const polly::Scop& scop, const SCEV* address, Type* type) {
   return false;
 }
 
+/// Whether the address may be right only if the guard passes. A select on a constant stands for an index that
+/// is trusted not to wrap, and a counter's last value may come from one.
+bool rests_on_guard(const polly::Scop& scop, const LoadInst& load) {
+  SmallSetVector<const Value*, 8> sources;
+  sources.insert(load.getPointerOperand());
+  if (const Value* start = linked_pointer(load))
+    sources.insert(start);
+  for (unsigned i = 0; i < sources.size(); ++i)
+    if (const auto* step = dyn_cast<Instruction>(sources[i]); step && scop.contains(step)) {
+      if (isa<SelectInst>(step) ? isa<Constant>(step->getOperand(0)) : isa<PHINode>(step))
+        return true;
+      sources.insert_range(step->operand_values());
+    }
+  return false;
+}
+
 } // namespace
 
 bool is_plain_constant(const Value& value) {
@@ -159,6 +175,8 @@ bool Binder::cannot_fault(LoadInst& load, const SCEV* address) const {
     return false;
   if (was_just_read(scop_, address, load.getType()))
     return true;
+  if (rests_on_guard(scop_, load))
+    return false;
   // A check may be all that keeps the original from it.
   for (const BasicBlock* block : site_.blocks)
     for (const Instruction& instruction : *block)

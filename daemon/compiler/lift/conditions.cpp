@@ -1,9 +1,11 @@
 #include "daemon/compiler/lift/conditions.h"
 
+#include "daemon/compiler/assume/checks.h"
 #include "daemon/compiler/lift/assumptions.h"
 #include "daemon/compiler/lift/lifter.h"
 #include "daemon/compiler/nest/passes.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 
@@ -40,6 +42,20 @@ isl::set may_fail(polly::Scop& scop, BasicBlock* block, const Comparison& compar
     for (const isl::pw_aff& side : {left, right})
       failing = failing.unite(side.lt_set(constant_on(checked(side).domain().space(), 0)));
   return checked(failing);
+}
+
+/// The parameters for which a loop is entered and never meets its bound, as `i != n` may not. Polly takes
+/// that for undefined and models no iteration at all, so no condition in the loop would be seen to fail.
+isl::set endless(polly::Scop& scop, const Loop& loop) {
+  isl::set iterations = scop.getDomainConditions(loop.getHeader());
+  if (iterations.is_null())
+    return isl::set::empty(scop.getParamSpace());
+  const isl::set ending =
+      iterations.reset_tuple_id().project_out(isl::dim::set, scop.getRelativeLoopDepth(&loop), 1);
+  BasicBlock* ahead = loop.getLoopPreheader();
+  const isl::set entered = ahead && scop.contains(ahead) ? scop.getDomainConditions(ahead).reset_tuple_id()
+                                                         : isl::set::universe(ending.space());
+  return checked(entered.subtract(ending).params());
 }
 
 void make_harmless(BinaryOperator& division) {
@@ -101,13 +117,18 @@ isl::set failing_parameters(polly::Scop& scop, const Conditions& conditions) {
       iterations = iterations.intersect(may_fail(scop, clause.block, comparison));
     failing = checked(failing.unite(iterations.params()).coalesce());
   }
+  auto has_check = [](const BasicBlock* block) { return any_of(*block, is_check); };
+  if (!conditions.affine.empty() || any_of(scop.blocks(), has_check))
+    for (const Loop* loop : scop.getLI()->getLoopsInPreorder())
+      if (scop.contains(loop))
+        failing = checked(failing.unite(endless(scop, *loop)).coalesce());
   return failing;
 }
 
 void lift_conditions(Lifter& lifter, const Conditions& conditions, const isl::set& failing) {
   for (const Claim& claim : conditions.fixed)
     lifter.nest.vetoes.push_back(lifter.binder.input(lifter.binder.differs(claim.value, claim.expected)));
-  if (conditions.affine.empty())
+  if (holds(failing.is_empty()))
     return;
   isl::set excluded = lifter.adopt(failing);
   if (holds(lifter.nest.context.is_subset(excluded)))

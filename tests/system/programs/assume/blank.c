@@ -38,6 +38,22 @@ KERNEL double* repeated(long n, const double* divisors) {
   return out;
 }
 
+// A subscript that is loaded under a condition makes the first loop reach `out` through a link.
+KERNEL double* linked(long n, const double* divisors) {
+  double* out = calloc(n, sizeof *out);
+  for (long i = 1; i < n; i++) {
+    fflush(stdout);
+    if (divisors[i] > 0)
+      out[i] = divisors[*(long*)out];
+  }
+  for (double* next = out; next != out + n; next++, divisors++) {
+    if (__builtin_expect(*divisors == 0, 0))
+      return out;
+    *next += 1 / *divisors;
+  }
+  return out;
+}
+
 // Only the check keeps it inside its allocation.
 KERNEL double* short_result(long n, long room, const double* divisors) {
   double* out = calloc(room, sizeof *out);
@@ -51,8 +67,8 @@ int main(void) {
   for (int fails = 0; fails < 2; fails++) {
     divisors[fails ? 900 : n] = 0;
     double* results[] = {zeroed(n, divisors), cleared(n, divisors), started(n, divisors),
-                         repeated(n, divisors)};
-    for (int k = 0; k < 4; k++)
+                         repeated(n, divisors), linked(n, divisors)};
+    for (int k = 0; k < 5; k++)
       PRINT(results[k], n);
   }
   double* result = short_result(n, 1000, divisors);

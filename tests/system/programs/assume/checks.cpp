@@ -90,6 +90,16 @@ KERNEL void asserted(int n, int size, const double* a, double* b) {
   }
 }
 
+// Only the check ends a row whose length is negative.
+KERNEL void endless(int n, int length, int size, double* a) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j != length; j++) {
+      if (j >= size)
+        throw std::out_of_range("endless");
+      a[i * 40 + j] += 1;
+    }
+}
+
 template <typename Call>
 void attempt(const Call& call) {
   try {
@@ -120,6 +130,8 @@ int main() {
     attempt([&] { vector_at(a, b, n * n); });
     show(a);
     attempt([&] { rows_checked(n, n, fails ? n : n + 1, a.data()); });
+    show(a);
+    attempt([&] { endless(n, fails ? -1 : n, n, a.data()); });
     show(a);
     printf("%d\n", by_scalar(n * n, a.data(), fails ? 0 : 4));
     show(a);
