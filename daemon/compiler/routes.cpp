@@ -10,11 +10,22 @@
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/reuse/region.h"
 #include "daemon/compiler/schedule/schedule.h"
+#include "proto/abi.h"
 
 namespace perch::compiler {
 namespace {
 
 constexpr unsigned long host_quota = 5'000'000;
+
+/// Its gate would send every call to the original, and a program would carry the runtime for nothing.
+void check_worth_embedding(const Nest& nest) {
+  double operations = 0;
+  for (const Statement& statement : nest.statements)
+    operations += statement.uneven ? abi::fewest_operations
+                                   : most_points(nest, statement.domain, 0) * statement.operations;
+  if (operations < abi::fewest_operations)
+    throw Decline("too small", "the nest is too small to gain", "--perch-force takes it anyway").finally();
+}
 
 class Router {
 public:
@@ -46,6 +57,8 @@ public:
 
 private:
   void analyse_nest() {
+    if (const CompileOptions& options = tools_->target.options; options.embed && !options.force)
+      check_worth_embedding(nest_);
     for_gpu([&] {
       if (nest_.roams)
         throw Decline("subscript",

@@ -51,6 +51,14 @@ def test_no_nest_gives_the_same_object(project, flags):
     assert files_in(project) == own
 
 
+def test_a_nest_that_is_always_small_adds_nothing(project):
+    project.write("small.c", "void twice(double* a) { for (int i = 0; i < 64; i++) a[i] *= 2; }")
+    project.do("clang-22", "-O2", "-c", "small.c", "-o", "own.o")
+    project.do("perch", "cc", "-O2", "-c", "small.c", "-o", "plain.o")
+    project.do("perch", "cc", "--perch-force", "-O2", "-c", "small.c", "-o", "forced.o")
+    assert project.bytes_of("own.o") == project.bytes_of("plain.o") != project.bytes_of("forced.o")
+
+
 def test_response_file_dependencies_and_several_sources(project):
     project.write("all options", '-O2 -MD\r\n"main.c" scale.c -c')
     project.do("perch", "cc", "@all options")
