@@ -47,7 +47,7 @@ class Dispatch {
 public:
   Dispatch(const View& view, std::size_t kernel, const Launch& launch, const Settings& settings)
       : view_(view), kernel_(kernel), launch_(launch), policy_(settings.policy),
-        arrays_(gather_arrays(launch)) {}
+        arrays_(gather_arrays(launch, view.code ? &view.code->module.kernels[kernel] : nullptr)) {}
 
   /// With `on_cpu` set, the fallback is yet to run.
   perch_status run(const std::string& prefix, std::string_view key, bool& on_cpu) {

@@ -3,6 +3,8 @@
 #include "client/guest/process.h"
 #include "client/runtime/residency.h"
 
+#include <cstring>
+
 namespace perch::kernels {
 namespace {
 
@@ -31,6 +33,39 @@ void add_array(Arrays& all, const Group& group) {
   all.arrays.push_back({reinterpret_cast<void*>(origin), &all.dimensions.back(), 0, 0});
 }
 
+/// One that the kernel is given.
+struct Pointer {
+  std::uintptr_t address;
+  bool starts_array; // Otherwise it may point anywhere in one, or just past it.
+};
+
+std::vector<Pointer> pointers_of(const Launch& launch, const DeviceKernel& kernel) {
+  std::vector<Pointer> pointers;
+  for (std::size_t i = 0; i < launch.argument_count; ++i) {
+    const perch_argument& argument = launch.arguments[i];
+    if (argument.kind != PERCH_VALUE)
+      pointers.push_back({reinterpret_cast<std::uintptr_t>(argument.address), argument.size > 0});
+    else
+      for (const std::uint32_t offset : kernel.parameters[i].pointers)
+        std::memcpy(&pointers.emplace_back().address, static_cast<const char*>(argument.address) + offset,
+                    sizeof(std::uintptr_t));
+  }
+  return pointers;
+}
+
+/// Whether a pointer to the start of `next` may be meant as the end of the array before it. If so, only one
+/// copy of both gives it the right address. The only pointer into `next` must be meant for `next`.
+bool may_end_neighbour(std::span<const Pointer> pointers, Hull next) {
+  const auto is_loose = [&](Pointer each) { return each.address == next.begin && !each.starts_array; };
+  const auto is_inside = [&](Pointer each) { return each.address - next.begin < next.size(); };
+  if (std::ranges::none_of(pointers, is_loose) || std::ranges::count_if(pointers, is_inside) < 2)
+    return false;
+  // Memory that is used in place has no other address.
+  const auto lock = lock_state();
+  const KeptRange* const range = keeping() ? find_kept(next) : nullptr;
+  return !range || range->owner == cuda::Owner::host;
+}
+
 /// Whether `test` holds for some kept range and the array that meets it.
 bool any_kept(const Arrays& arrays, const auto& test) {
   if (!keeping())
@@ -46,7 +81,7 @@ bool any_kept(const Arrays& arrays, const auto& test) {
 
 } // namespace
 
-Arrays gather_arrays(const Launch& launch) {
+Arrays gather_arrays(const Launch& launch, const DeviceKernel* kernel) {
   Arrays all;
   std::vector<Group> singles;
   for_each_array(launch, [&](const perch_argument& array) {
@@ -59,10 +94,14 @@ Arrays gather_arrays(const Launch& launch) {
   });
   std::ranges::sort(singles, {}, [](const Group& single) { return single.bytes.begin; });
 
+  const std::vector<Pointer> pointers = kernel ? pointers_of(launch, *kernel) : std::vector<Pointer>();
+  const auto belongs_with = [&](Hull before, Hull next) {
+    return next.begin < before.end || (next.begin == before.end && may_end_neighbour(pointers, next));
+  };
   all.dimensions.reserve(singles.size()); // The arrays point at them.
   for (auto next = singles.begin(); next != singles.end();) {
     Group group = *next;
-    for (++next; next != singles.end() && next->bytes.begin < group.bytes.end; ++next) {
+    for (++next; next != singles.end() && belongs_with(group.bytes, next->bytes); ++next) {
       group.bytes.end = std::max(group.bytes.end, next->bytes.end);
       group.is_read |= next->is_read;
       group.is_staggered |= next->bytes.begin != group.bytes.begin;

@@ -18,7 +18,8 @@ struct Arrays {
   ArrayView view(std::size_t index) const { return view_of(region, arrays.data(), index); }
 };
 
-Arrays gather_arrays(const Launch& launch);
+/// `kernel` is null if the module has no code. Otherwise the launch must have passed its checks.
+Arrays gather_arrays(const Launch& launch, const DeviceKernel* kernel);
 
 /// What the kernel is given for a pointer of the host's, once the arrays have their device addresses.
 std::uint64_t device_address(const Arrays& arrays, std::uintptr_t pointer);

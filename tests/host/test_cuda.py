@@ -124,7 +124,7 @@ def test_features(shared, flags, headers):
         pytest.skip("there are no CUDA headers")
     run = scenario(shared, "features", emit(LAUNCHED, shared.folder / "form.ll", *flags, headers=headers))
     assert run.stdout == "threads: 8\n"
-    assert run.totals["launches"] == 11
+    assert run.totals["launches"] == 12
     assert not any(kernel["fallbacks"] for kernel in run.kernels.values())
 
 

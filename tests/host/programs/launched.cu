@@ -55,6 +55,10 @@ __global__ void negate(Span span) {
     span.begin[threadIdx.x] *= -1;
 }
 
+__global__ void measure(Span span, long* length) {
+  *length = span.end - span.begin;
+}
+
 // The second store must see the first.
 __global__ void overlap(int* whole, const int* part, double* wide) {
   whole[2] = 7;

@@ -112,6 +112,16 @@ static void features(void) {
   CHECK(b[61] > 0 && b[63] == -63);
 
   struct {
+    int items[6];
+    long length; // The end of the items is its start too.
+  } list = {0};
+  launch = LAUNCH(1, VALUE(Span, list.items, list.items + 6, NULL), perch_out(&list.length, 8));
+  launch.arrays = (perch_argument[]){perch_in(list.items, sizeof list.items)};
+  launch.array_count = 1;
+  OK(run("measure", launch));
+  CHECK(list.length == 6);
+
+  struct {
     double before;
     int head[5];
     double wide;
