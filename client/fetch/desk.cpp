@@ -134,6 +134,9 @@ void stand_by(Desk& desk) {
     abandoned.swap(desk.sent);
     desk.bell.put_away();
     desk.staffed = false;
+    lock.unlock();
+    for (Job& job : abandoned)
+      job.deliver({}); // If its own `on_miss` released it, a thread may still be waiting for it.
   } else if (is_current(&desk)) {
     call_for_service(desk, std::move(lock)); // For a job that `on_miss` held back.
   }

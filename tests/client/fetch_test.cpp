@@ -61,6 +61,20 @@ TEST(Fetch, OnMissHoldsBackACompileButNotAHit) {
   EXPECT_EQ(report_of(host)["artifact"], "compiled");
 }
 
+TEST(Fetch, AWaitEndsIfOnMissReleasesTheModule) {
+  Host host;
+  host.hold_courier(true);
+  perch_module_options options{.size = sizeof options, .context = &host};
+  options.on_miss = [](void* context) {
+    std::this_thread::sleep_for(300ms); // The wait has begun by then.
+    perch_release(static_cast<Host*>(context)->module);
+  };
+  ASSERT_EQ(perch_submit(host.client, "ir", 2, &options, &host.module), PERCH_OK);
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_EQ(perch_wait(host.module, 20'000), PERCH_PENDING);
+  EXPECT_LT(std::chrono::steady_clock::now() - start, 20s);
+}
+
 TEST(Fetch, AMissIsPendingThenCompiledThenRemembered) {
   Host host;
   reply_with_sample(host);
