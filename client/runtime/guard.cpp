@@ -16,8 +16,9 @@ bool lies_inside_held(const ArrayView& array, Box box) {
          });
 }
 
+/// A stride of zero that came from the caller makes no scalar: the nest takes those elements to be distinct.
 bool is_expanded_scalar(const ArrayView& array) {
-  return array.elements(sent_box) <= 1 && array.elements(written_box) <= 1 &&
+  return array.info.strides == 0 && array.elements(sent_box) <= 1 && array.elements(written_box) <= 1 &&
          std::ranges::all_of(array.dimensions, [](const abi::Dimension& each) {
            return each.held.count <= 1 || each.host_stride == 0;
          });

@@ -56,6 +56,10 @@ TEST(Guard, OnlyAScalarsCopiesMayShareAnAddress) {
   EXPECT_EQ(check_one(4096, {0, {0, 100}, {0, 1}, {99, 1}}), std::nullopt);
   EXPECT_EQ(check_one(4096, {0, {0, 100}, {}, {0, 2}}), Fallback::overlap);
   EXPECT_EQ(check_one(4096, {4, {0, 100}, {}, {0, 1}}), Fallback::overlap);
+
+  abi::Dimension callers{0, {0, 2}, {0, 1}, {1, 1}};
+  const abi::Array view{reinterpret_cast<void*>(4096), &callers};
+  EXPECT_EQ(check_arrays({.arrays = {{.element_size = 8, .strides = 1}}}, &view), Fallback::overlap);
 }
 
 TEST(Layout, RefusesAHugeBoxAndSplitsOnlyASparseOne) {
