@@ -64,7 +64,8 @@ Attempt<abi::Outcome> run_on_cpu(abi::Region& region, abi::Offer& offer, std::ui
     if (!take_scratch(scratch, offer, fitting, policy.scratch_limit))
       return fall_back(Fallback::scratch_memory);
     team.scratch = scratch.memory();
-    if (Attempt<> shadowed = shadows.prepare(policy.scratch_limit); !shadowed)
+    const std::uint64_t left = policy.scratch_limit - offer.scratch_bytes(offer.inputs, fitting);
+    if (Attempt<> shadowed = shadows.prepare(left); !shadowed)
       return shadowed;
     if (fitting > 1)
       if (cpu::Crew* const crew = cpu::find_crew(policy.force))
