@@ -1,5 +1,8 @@
 // perch.hpp, and the part of the C API that the layer is built on.
+#include "hosts/orc/layer/binding.h"
 #include "tests/orc/fixture.h"
+
+#include <sys/wait.h>
 
 #include <future>
 
@@ -76,6 +79,33 @@ TEST(Rebind, ItWorksOnlyBeforeALookUp) {
   EXPECT_THAT(module.rebind([](const char*) { return nullptr; }).message, HasSubstr("no address for"));
   EXPECT_EQ(step_of(module.lookup<Fill>("stepped")), 2);
   EXPECT_EQ(module.rebind(giving(first)).code, PERCH_INVALID_ARGUMENT);
+}
+
+TEST(Binding, AChildForkedDuringTheSwapFindsItUnlocked) {
+  // Rows that only make the swap last.
+  std::vector<orc::Symbol> symbols(20'000);
+  std::string names;
+  for (std::size_t i = 0; i < symbols.size(); ++i)
+    names.append(std::to_string(i)).push_back('\0');
+  const orc::SymbolTable table{symbols.size(), symbols.data(), names.data()};
+
+  const Gate gate;
+  orc::Binding binding;
+  binding.submit(Client::open(), "forked", filler("forked"));
+  binding.attach(table);
+  gate.open();
+  while (binding.wait(std::chrono::milliseconds(1)).code == PERCH_PENDING) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(5);
+      binding.close();
+      _exit(0);
+    }
+    int status = -1;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    ASSERT_EQ(status, 0);
+  }
+  EXPECT_TRUE(binding.wait());
 }
 
 } // namespace

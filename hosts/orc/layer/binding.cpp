@@ -1,6 +1,32 @@
 #include "binding.h"
 
+#include <pthread.h>
+
 namespace perch::orc {
+namespace {
+
+using Turn = std::unique_lock<std::timed_mutex>;
+
+/// A callback may be waiting for the dynamic loader, whose lock a thread that forks in a constructor holds.
+constexpr std::chrono::milliseconds fork_patience{500};
+
+/// Held while a callback has a binding locked, and by fork. A child has no thread that would unlock it.
+std::timed_mutex* in_callback = nullptr;
+thread_local Turn forking;
+
+void watch_for_fork() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    in_callback = new std::timed_mutex;
+    pthread_atfork([] { forking = Turn(*in_callback, fork_patience); }, [] { forking = Turn(); },
+                   [] {
+                     if (!std::exchange(forking, Turn()))
+                       in_callback = new std::timed_mutex;
+                   });
+  });
+}
+
+} // namespace
 
 Binding::~Binding() {
   close(); // Releasing waits for on_miss, which may be waiting for the table.
@@ -11,10 +37,14 @@ Binding::~Binding() {
 void Binding::submit(const Client& client, std::string name, std::string_view ir, Compile when) {
   ModuleOptions options = module_options(std::move(name));
   options.on_miss = [this, when] {
+    Turn unforked(*in_callback);
     std::unique_lock lock(mutex_);
     missed_ = true;
     changed_.notify_all();
-    changed_.wait(lock, [&] { return when == Compile::at_once || table_ != nullptr || closed_; });
+    if (when == Compile::at_once)
+      return;
+    unforked.unlock();
+    changed_.wait(lock, [&] { return table_ != nullptr || closed_; });
   };
   module_ = client.submit(ir, std::move(options));
 }
@@ -24,9 +54,11 @@ void Binding::load(const Client& client, std::string name, std::string_view arti
 }
 
 ModuleOptions Binding::module_options(std::string name) {
+  watch_for_fork();
   ModuleOptions options;
   options.name = std::move(name);
   options.resolve = [this](const char* import) -> void* {
+    const Turn unforked(*in_callback);
     const std::lock_guard lock(mutex_);
     arrival_.imports.emplace_back(import);
     return this; // Any pointer will do.
@@ -36,6 +68,7 @@ ModuleOptions Binding::module_options(std::string name) {
 }
 
 void Binding::on_ready(ModuleRef module, const Status& status) {
+  const Turn unforked(*in_callback);
   const std::lock_guard lock(mutex_);
   outcome_ = status;
   if (status) {

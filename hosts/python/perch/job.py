@@ -129,8 +129,8 @@ class Job:
             self._finish()
 
     def _finish(self) -> None:
+        self._finished.set()  # First: a child forked in between would otherwise wait for ever.
         _unfinished.discard(self)
-        self._finished.set()
 
     def restart(self) -> None:
         """A forked child has neither the parent's threads nor its request."""
