@@ -1,4 +1,4 @@
-"""Side exits, wrapped indices, errno and free strides: each is assumed away, and each assumption is guarded."""
+"""Side exits, wrapped indices, errno and free strides: each is assumed away, behind a guard."""
 
 from pathlib import Path
 

@@ -92,7 +92,9 @@ void normalise(ArrayRef<Function*> functions, const CompileOptions& options) {
   each(split_float_pairs);
   each(flatten_comparisons);
   each(fold_statuses);
-  run_passes(functions, "instsimplify,adce,simplifycfg");
+  // A test that was negated twice must be its old self again, for an iterator's two branches to be threaded.
+  each(flatten_comparisons);
+  run_passes(functions, "instsimplify,early-cse,adce,simplifycfg");
   each(version_in_place);
   each(thread_error_statuses);
   each(drop_brief_references);
