@@ -49,12 +49,12 @@ def compare(kernel: Kernel, rounds: int) -> tuple[list[float], str]:
 
     inputs = arguments_for(kernel, kernel.size)
     best = [float("inf")] * len(contestants)
-    for _ in range(rounds):
-        answers = []
-        for i, contestant in enumerate(contestants):
-            seconds, answer = timed(contestant, inputs)
+    for turn in range(rounds):
+        answers = {}
+        # Whoever goes first gets memory that the last round freed, and so no page faults for its result.
+        for i in ((turn + step) % len(contestants) for step in range(len(contestants))):
+            seconds, answers[i] = timed(contestants[i], inputs)
             best[i] = min(best[i], seconds)
-            answers.append(answer)
         if not agree(answers[1], answers[0], False) or not agree(answers[2], answers[0], kernel.exact):
             sys.exit(f"{kernel.function.__name__}: the answers differ")
     runs = sum((Counter(region["runs"]) for region in jitted.report()["regions"]), Counter[str]())

@@ -11,6 +11,10 @@ namespace perch {
 
 struct Desk;
 
+/// A courier is a process of some 15 MB, and a host may submit thousands of modules at once. This is twice
+/// the compiles that a daemon runs by default, so it is never left idle.
+inline constexpr std::uint32_t most_couriers = 16;
+
 /// False if no thread could be started, and then the job is dropped.
 bool hand_in(Job job);
 

@@ -13,7 +13,6 @@ constexpr std::chrono::milliseconds exit_patience{250};
 constinit std::mutex state_mutex;
 constinit Activity before_fork;
 constinit Activity before_exit;
-constinit Turnstile couriers(most_couriers);
 constinit Word depth = 0;
 constinit std::atomic<bool> untidy = false;
 constinit std::atomic<bool> exiting = false;
@@ -41,7 +40,6 @@ void resume_child() {
     untidy = true;
   before_fork.forget();
   before_exit.forget();
-  couriers.forget();
   state_mutex.unlock();
 }
 
@@ -83,10 +81,6 @@ bool fork_was_untidy() {
 
 Activity::Ticket postpone_exit() {
   return before_exit.enter();
-}
-
-Turnstile& courier_turnstile() {
-  return couriers;
 }
 
 void wind_down() {

@@ -31,11 +31,6 @@ bool fork_was_untidy();
 /// Makes exit wait, for a quarter of a second at most.
 [[nodiscard]] Activity::Ticket postpone_exit();
 
-/// A courier is a process of some 15 MB, and a host may submit thousands of modules at once. This is twice
-/// the compiles that a daemon runs by default, so it is never left idle.
-inline constexpr std::uint32_t most_couriers = 16;
-Turnstile& courier_turnstile();
-
 /// For an exit handler: notes that the process is exiting, and waits for the tickets of both kinds.
 void wind_down();
 bool is_exiting();

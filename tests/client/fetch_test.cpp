@@ -1,6 +1,7 @@
 // Submitting: the memo, the cache and a stand-in courier, and the calls back into the host.
 #include "cache/schema.h"
 #include "cache/writer.h"
+#include "client/fetch/desk.h"
 #include "client/guest/process.h"
 #include "support/environment.h"
 #include "tests/client/checks.h"

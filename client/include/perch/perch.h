@@ -145,7 +145,7 @@ typedef struct perch_module_options {
   perch_resolver resolve;
   perch_callback on_ready;
   void* context;               /* Passed to `resolve`, `on_ready` and `on_miss`. */
-  perch_miss_callback on_miss; /* Runs on the resolver's thread, under the resolver's rules. */
+  perch_miss_callback on_miss; /* Runs on a thread of Perch's, under the resolver's rules. */
   const char* choices;         /* For this module alone. They override the client's, key by key. */
   const char* schedules;       /* The text of a jscop file, in place of the client's. */
 } perch_module_options;
