@@ -182,7 +182,8 @@ bool is_readable(Hull bytes) {
   std::array<std::byte, IOV_MAX> unused{};
   for (std::int64_t done = 0; done < pages; done += IOV_MAX) {
     const Axis axis{std::min<std::int64_t>(pages - done, IOV_MAX), page_bytes, 1};
-    const Transfer each_page{.host = first + done * page_bytes, .element_size = 1, .axes = {axis}, .pieces = 1};
+    const Transfer each_page{
+        .host = first + done * page_bytes, .element_size = 1, .axes = {axis}, .pieces = 1};
     if (!read_row_by_row(Rows(each_page), unused.data()))
       return false;
   }
