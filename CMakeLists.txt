@@ -5,13 +5,15 @@ option(PERCH_BUILD_TESTS "Build the tests and the simulated CUDA driver" ${PROJE
 set(PERCH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Settings.cmake)
+if(PERCH_BUILD_TESTS)
+  enable_testing()
+endif()
 
 foreach(part support proto cache client daemon daemon/compiler cli hosts/cc hosts/orc hosts/python kit examples)
   add_subdirectory(${part})
 endforeach()
 
 if(PERCH_BUILD_TESTS)
-  enable_testing()
   add_subdirectory(bench)
   add_subdirectory(tests)
 endif()
