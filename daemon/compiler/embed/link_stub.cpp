@@ -14,6 +14,16 @@ constexpr unsigned char bitcode[] = {
 #include "stub.inc"
 };
 
+constexpr unsigned longest_inlined = 20;
+
+/// It is optimised already and seldom runs, so each build of each file need not do that again.
+void spare_optimiser(Function& function) {
+  for (Attribute::AttrKind kind : {Attribute::OptimizeForSize, Attribute::MinSize, Attribute::AlwaysInline})
+    function.removeFnAttr(kind);
+  function.addFnAttr(Attribute::NoInline);
+  function.addFnAttr(Attribute::OptimizeNone);
+}
+
 } // namespace
 
 Stub link_stub(Module& module) {
@@ -24,9 +34,12 @@ Stub link_stub(Module& module) {
     stub->eraseNamedMetadata(&node);
   stub->setTargetTriple(module.getTargetTriple());
   stub->setDataLayout(module.getDataLayout());
-  for (Function& function : *stub)
+  for (Function& function : *stub) {
     for (const char* attribute : {"target-cpu", "target-features", "tune-cpu"})
       function.removeFnAttr(attribute);
+    if (function.getInstructionCount() > longest_inlined)
+      spare_optimiser(function);
+  }
   if (Linker::linkModules(module, std::move(stub)))
     throw std::runtime_error("the module defines a symbol that Perch reserves");
 
