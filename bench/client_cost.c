@@ -126,7 +126,7 @@ static void time_marks(long count) {
   const double middle = microseconds();
   for (long i = 0; i < count; ++i) {
     perch_call* call = NULL;
-    ((Scale*)perch.enter(&scale, &call))(0, &value, &value);
+    ((Scale*)perch.enter((const volatile void*)&scale, &call))(0, &value, &value);
     perch.leave(call);
   }
   printf("\"nanoseconds\": %.2f, ", (microseconds() - middle - (middle - start)) * 1e3 / (double)count);

@@ -36,7 +36,8 @@ bool is_open_in_process(const std::string& path) {
       // Not fstat, which would ask the server of each network file that the host has open.
       struct statx file{};
       if (std::isdigit(entry.d_name[0]) &&
-          statx(std::atoi(entry.d_name), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &file) == 0 &&
+          statx(static_cast<int>(std::strtol(entry.d_name, nullptr, 10)), "",
+                AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &file) == 0 &&
           file.stx_ino == wanted.st_ino && makedev(file.stx_dev_major, file.stx_dev_minor) == wanted.st_dev)
         return true;
     }

@@ -142,7 +142,7 @@ Result<> measure(const std::vector<Subject>& subjects, int repetitions, BenchRes
   const Lab lab(std::move(*folder));
   for (const Subject& subject : subjects) {
     Measurement measurement(lab, subject);
-    const Result<> taken = measurement.take(repetitions);
+    Result<> taken = measurement.take(repetitions);
     if (interruption() != 0)
       return failure("interrupted");
     if (!taken)

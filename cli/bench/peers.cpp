@@ -15,7 +15,7 @@ Result<std::string> find_program(std::initializer_list<const char*> names) {
   for (const char* name : names) {
     std::istringstream folders(variable("PATH"));
     for (std::string folder; std::getline(folders, folder, ':');) {
-      const std::string path = folder + "/" + name;
+      std::string path = folder + "/" + name;
       // A compiler's name may be a link to ccache.
       const bool disguised = name != std::string_view("ccache") && real_path(path).ends_with("/ccache");
       if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0 && !disguised)

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-struct inotify_event;
+struct inotify_event; // NOLINT(readability-identifier-naming): the kernel's name.
 
 namespace perch::cli {
 

@@ -134,7 +134,7 @@ Value Body::short_circuit(const Expression& expression) {
 Value Body::literal(const Expression& expression) {
   const std::vector<Expression>& rows = expression.operands;
   const std::size_t columns = rows.empty() ? 0 : rows[0].operands.size();
-  const Matrix matrix = emit.allocate(emit.getInt64(rows.size()), emit.getInt64(columns));
+  Matrix matrix = emit.allocate(emit.getInt64(rows.size()), emit.getInt64(columns));
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].operands.size() != columns)
       throw Error(rows[i].line, "row " + std::to_string(i + 1) + " is not as long as the first");

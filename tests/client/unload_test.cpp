@@ -52,7 +52,7 @@ TEST(Unload, AMarkHoldsOnlyItsOwnModuleAndOutlivesTheClient) {
     Host host;
     host.load();
     held = scale_of(host);
-    EXPECT_EQ(reinterpret_cast<void*>(perch_enter(&held, &call)), held);
+    EXPECT_EQ(reinterpret_cast<void*>(perch_enter(static_cast<void*>(&held), &call)), held);
     perch_module* const first = host.module;
     host.load();
     void* const other = scale_of(host);

@@ -64,10 +64,10 @@ TEST_F(Priority, ItGivesUpItsSlotAndIsStartedAgain) {
 
 TEST_F(Priority, OnlyAsManyGiveWayAsMust) {
   set("PERCH_JOBS", "2");
-  auto older = begin("gated 1", true);
+  [[maybe_unused]] auto older = begin("gated 1", true);
   const pid_t kept = worker(1);
   EXPECT_EQ(compile("in the free slot").status, compiled);
-  auto newer = begin("gated 2", true);
+  [[maybe_unused]] auto newer = begin("gated 2", true);
   const pid_t ended = worker(3);
   EXPECT_EQ(compile("awaited").status, compiled);
   EXPECT_TRUE(is_alive(kept));
@@ -93,11 +93,11 @@ TEST_F(Priority, JoiningARunningOneRestartsItAtFullPriority) {
 }
 
 TEST_F(Priority, AwaitedAndJoinedRequestsPassTheQueue) {
-  auto running = begin("gated", false);
+  [[maybe_unused]] auto running = begin("gated", false);
   worker(1);
   auto passed = begin("hang", true);
   ASSERT_TRUE(has_queued(1));
-  auto joined = begin("joined", true);
+  [[maybe_unused]] auto joined = begin("joined", true);
   ASSERT_TRUE(has_queued(2));
   auto awaited = begin("awaited", false);
   auto joining = begin("joined", false);

@@ -13,7 +13,7 @@ from harness import TIMEOUT, emit_ir, native_output, private_perch
 from test_variants import SIMULATOR, field, store
 
 SOURCE = (Path(__file__).parent / "programs/edited.c").read_text()
-NAMES = "brighten|blend|fill|total|decay|grid|sums|gain|picture|pixels|light|cells|row|side|sum"
+NAMES = "brighten|blend|fill|total|decay|grid|sums|gain|picture|Picture|pixels|light|cells|row|side|sum"
 NEW_FUNCTION = "void wipe(long n, int* c) {\n  for (long i = 0; i < n; i++)\n    c[i] = 7 * i;\n}\n"
 CATCHING = """#include <cstdio>
 #include <stdexcept>

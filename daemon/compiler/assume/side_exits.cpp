@@ -24,7 +24,8 @@ std::vector<Block*> reachable_from(Block* first) {
   blocks.insert(first);
   std::size_t instructions = 0;
   for (unsigned i = 0; i < blocks.size(); ++i) {
-    if ((instructions += blocks[i]->size()) > longest_tail)
+    instructions += blocks[i]->size();
+    if (instructions > longest_tail)
       return {};
     blocks.insert_range(successors(blocks[i]));
   }

@@ -49,6 +49,7 @@ SetVector<Instruction*> wanted_affine(Function& function, const LoopInfo& loops)
   };
   for (Instruction& check : make_filter_range(instructions(function), is_check))
     add(condition_of(cast<CallInst>(check)));
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
   for (unsigned i = 0; i < wanted.size(); ++i)
     if (wanted[i]->getType()->isIntOrPtrTy())
       for_each(wanted[i]->operand_values(), add);

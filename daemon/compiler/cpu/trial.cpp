@@ -173,6 +173,7 @@ std::vector<Bytes> load_written(Frame& frame) {
   auto word = [&](unsigned index) {
     return builder.CreateLoad(builder.getInt64Ty(), word_at(builder, frame.known.written, index));
   };
+  written.reserve(inputs.size());
   for (unsigned input : inputs)
     written.push_back({word(2 * input), word(2 * input + 1)});
   return written;

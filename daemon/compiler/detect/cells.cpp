@@ -18,7 +18,8 @@ class Namer : public SCEVRewriteVisitor<Namer> {
 public:
   Namer(ScalarEvolution& evolution, const Loop* within) : SCEVRewriteVisitor(evolution), within_(within) {}
 
-  const SCEV* visitUnknown(const SCEVUnknown* leaf) { // NOLINT(readability-identifier-naming): LLVM's name.
+  // NOLINTNEXTLINE(readability-identifier-naming,bugprone-derived-method-shadowing-base-method): LLVM's way.
+  const SCEV* visitUnknown(const SCEVUnknown* leaf) {
     auto* load = dyn_cast<LoadInst>(leaf->getValue());
     if (!load || (within_ && !(within_->contains(load) && is_fixed_in(leaf, *within_, SE))))
       return leaf;

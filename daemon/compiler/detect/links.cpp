@@ -181,6 +181,7 @@ SmallVector<LoadInst*> loads_behind_addresses(Region& region) {
         add(linked_pointer(access));
       }
   SmallVector<LoadInst*> loads;
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
   for (unsigned i = 0; i < sources.size(); ++i)
     if (auto* load = dyn_cast<LoadInst>(sources[i]))
       loads.push_back(load);

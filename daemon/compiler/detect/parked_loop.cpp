@@ -212,6 +212,7 @@ private:
     piece_.call = call;
     IRBuilder<> builder(end);
     std::vector<Value*> results;
+    results.reserve(call->getType()->getStructNumElements());
     for (unsigned i = 0; i < call->getType()->getStructNumElements(); ++i)
       results.push_back(builder.CreateExtractValue(call, i));
     if (!checks_.empty())

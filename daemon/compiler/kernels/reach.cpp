@@ -44,6 +44,7 @@ Reach reached_from(const GlobalValue& root) {
         constants.insert(cast<Constant>(operand));
   };
   Reach reach;
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
   for (std::size_t i = 0; i < constants.size(); ++i) {
     const Constant* constant = constants[i];
     add_operands(*constant);

@@ -49,6 +49,7 @@ SetVector<Instruction*> steering_instructions(Function& function, const LoopInfo
       for (Value* argument : call->args())
         add(argument);
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): it grows meanwhile.
   for (unsigned i = 0; i < found.size(); ++i)
     for (Value* operand : found[i]->operands())
       add(operand);

@@ -31,7 +31,8 @@ bool Handovers::is_ordered(Access earlier, uint32_t thread, uint64_t last_barrie
     // Only the last block to give before then can be the one that made the access.
     const std::vector<Gift>& gifts = given.at(address);
     const auto end = std::ranges::upper_bound(gifts, time, {}, &Gift::block_start);
-    for (auto gift = end; gift != gifts.begin() && (--gift)->block_start == std::prev(end)->block_start;)
+    for (auto gift = std::make_reverse_iterator(end);
+         gift != gifts.rend() && gift->block_start == std::prev(end)->block_start; ++gift)
       if (time < (gift->thread == earlier.thread ? gift->fence.time : gift->fence.last_barrier))
         return true;
   }

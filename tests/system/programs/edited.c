@@ -4,7 +4,7 @@
 
 enum { SIDE = 40 };
 
-struct picture {
+struct Picture {
   long width;
   double* pixels;
 };
@@ -16,7 +16,7 @@ static inline void blend(double* restrict into, const double* restrict from) {
   *into += *from * 0.25;
 }
 
-void brighten(struct picture* picture, const double* restrict light) {
+void brighten(struct Picture* picture, const double* restrict light) {
   for (long x = 0; x < picture->width; x++)
     blend(&picture->pixels[x], &light[x]);
 }
@@ -46,7 +46,7 @@ int main(void) {
   fill(SIDE, grid);
   total(SIDE);
   decay(SIDE, sums);
-  brighten(&(struct picture){SIDE, canvas}, sums);
+  brighten(&(struct Picture){SIDE, canvas}, sums);
   for (int i = 0; i < SIDE; i++)
     printf("%a\n", canvas[i]);
   return 0;

@@ -1,15 +1,15 @@
 // Subscripts as Numba writes them: a negative one counts from the end, and a view of a row holds a reference.
 #include "../../cases/case.h"
 
-struct owner {
+struct Owner {
   long references;
 };
 
-KERNEL void NRT_incref(struct owner* owner) {
+KERNEL void NRT_incref(struct Owner* owner) { // NOLINT(readability-identifier-naming): as Numba names it.
   owner->references++;
 }
 
-KERNEL void NRT_decref(struct owner* owner) {
+KERNEL void NRT_decref(struct Owner* owner) { // NOLINT(readability-identifier-naming): as Numba names it.
   owner->references--;
 }
 
@@ -78,7 +78,7 @@ KERNEL void distances(long n, double* a) {
       a[i * n + j] += (double)wrap(i - j, n);
 }
 
-KERNEL int rows(long n, struct owner* owner, double* a, const double* divisors) {
+KERNEL int rows(long n, struct Owner* owner, double* a, const double* divisors) {
   for (long i = 0; i < n; i++) {
     NRT_incref(owner);
     for (long j = 0; j < n; j++) {
@@ -110,7 +110,7 @@ int main(void) {
   early(-1, n, lengths, b);
   distances(n, b);
   PRINT(b, n * n);
-  struct owner owner = {1};
+  struct Owner owner = {1};
   for (int fails = 0; fails < 2; fails++) {
     for (int j = 0; j < n; j++)
       a[j] = fails && j == 9 ? 0 : 2 + j;

@@ -43,12 +43,12 @@ KERNEL void overlapping(long size, VIEW(b)) {
       AT(b, i, j) = AT(b, i, j) / 2 + (double)j;
 }
 
-struct layout {
+struct Layout {
   long first, down, across; // In elements.
 };
 
 int main(void) {
-  const struct layout all[layouts] = {
+  const struct Layout all[layouts] = {
       {side + 1, side, 1},          {2, 1, side}, {0, 2 * side, 2}, {side * side - 1, -side, -1},
       {side - 1, 2 * side - 1, -2}, {7, 0, 0}};
   void (*kernels[])(long, double*, long, long, double*, long, long) = {stencil, triangle, columns};
@@ -56,8 +56,8 @@ int main(void) {
   double* b = random_doubles(side * side);
   for (int k = 0; k < 3; k++)
     for (int i = 0; i < layouts; i++) {
-      struct layout from = all[i];
-      struct layout to = all[(i + 1) % (layouts - 1)];
+      struct Layout from = all[i];
+      struct Layout to = all[(i + 1) % (layouts - 1)];
       kernels[k](n, a + from.first, 8 * from.down, 8 * from.across, b + to.first, 8 * to.down, 8 * to.across);
       PRINT(b, side * side);
     }
