@@ -160,6 +160,7 @@ public:
   }
 
   const Status& error() const { return error_; }
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): an overload, beside the base's.
   Status wait(std::chrono::milliseconds limit = forever) const {
     return error_ ? ModuleRef::wait(limit) : error_;
   }
@@ -250,7 +251,8 @@ private:
 template <typename Answer, typename... Parameters, typename... Arguments>
 Answer guarded_call(Answer (*const volatile& pointer)(Parameters...), Arguments&&... arguments) {
   perch_call* entered = nullptr;
-  const auto function = reinterpret_cast<Answer (*)(Parameters...)>(perch_enter(&pointer, &entered));
+  const auto function = reinterpret_cast<Answer (*)(Parameters...)>(
+      perch_enter(static_cast<const volatile void*>(&pointer), &entered));
   const std::unique_ptr<perch_call, void (*)(perch_call*)> leave(entered, perch_leave);
   return function(std::forward<Arguments>(arguments)...);
 }

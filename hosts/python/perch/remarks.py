@@ -133,7 +133,7 @@ def _entry(loop: Loop, paths: Mapping[str, str]) -> str:
         lines = [f"left as it is: {cpu}"]
     else:
         lines = [gpu, cpu if loop["cpu"]["taken"] else f"left as it is on the CPU: {cpu}"]
-    if not loop["offloaded"] and any(words in loop["message"] for words in ("a sum", "the rounding")):
+    if not loop["offloaded"] and "the rounding depends" in loop["message"]:
         lines.append("fastmath=True lets a floating-point sum run in any order")
     return "\n      ".join([heading, *lines])
 
