@@ -10,9 +10,10 @@ execute_process(COMMAND ${PERCH_LLVM_CONFIG} --bindir
 # Programs carry this, so it keeps only what loading from bytes reaches, and needs only the C library.
 add_library(perch_embedded MODULE runtime/load.cpp runtime/no_daemon.cpp)
 target_link_libraries(perch_embedded PRIVATE perch_client_api)
+string(LENGTH "${PERCH_SANITIZE}" sanitized) # The list itself has commas.
 target_link_options(perch_embedded PRIVATE
   -static-libstdc++ -static-libgcc LINKER:--strip-all LINKER:--gc-sections LINKER:-z,nodelete
-  $<$<NOT:$<BOOL:${PERCH_SANITIZE}>>:LINKER:-z,defs>
+  $<$<NOT:$<BOOL:${sanitized}>>:LINKER:-z,defs>
   LINKER:-soname,${runtime_soname} LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)
 set_target_properties(perch_embedded PROPERTIES OUTPUT_NAME perch-embedded PERCH_NO_SQLITE ON SKIP_BUILD_RPATH ON
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map)

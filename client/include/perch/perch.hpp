@@ -160,7 +160,7 @@ public:
   }
 
   const Status& error() const { return error_; }
-  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): an overload, beside the base's.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): it also tells why a submit failed.
   Status wait(std::chrono::milliseconds limit = forever) const {
     return error_ ? ModuleRef::wait(limit) : error_;
   }
