@@ -5,13 +5,12 @@
 #include "daemon/compiler/detect/obstacles.h"
 #include "daemon/compiler/detect/reasons.h"
 #include "daemon/compiler/detect/suspects.h"
+#include "daemon/compiler/nest/loop_analyses.h"
 #include "daemon/compiler/read/llvm_option.h"
 
-#include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/DominanceFrontier.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/PostDominators.h>
-#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -52,13 +51,11 @@ bool may_wrap_from_zero(const SCEVAddRecExpr& counter) {
 
 } // namespace
 
-struct Detector::Analyses {
+// The links come first, because they change the function that the rest describe.
+struct Detector::Analyses : Links, LoopAnalyses {
   explicit Analyses(Function& function)
-      : links(function), dominators(function), post_dominators(function), loops(dominators),
-        assumptions(function), library_impl(function.getParent()->getTargetTriple()),
-        library(library_impl, &function), aliases(library),
-        evolution(function, library, assumptions, dominators, loops), remarks(&function),
-        detection(dominators, evolution, loops, regions, aliases, remarks) {
+      : Links(function), LoopAnalyses(function), post_dominators(function), aliases(library),
+        remarks(&function), detection(dominators, evolution, loops, regions, aliases, remarks) {
     aliases.addAAResult(nothing_aliases);
     frontier.analyze(dominators);
     regions.recalculate(function, &dominators, &post_dominators, &frontier);
@@ -98,18 +95,11 @@ struct Detector::Analyses {
     return found;
   }
 
-  Links links;
-  DominatorTree dominators;
   PostDominatorTree post_dominators;
   DominanceFrontier frontier;
-  LoopInfo loops;
   llvm::RegionInfo regions;
-  AssumptionCache assumptions;
-  TargetLibraryInfoImpl library_impl;
-  TargetLibraryInfo library;
   NothingAliases nothing_aliases;
   AAResults aliases;
-  ScalarEvolution evolution;
   OptimizationRemarkEmitter remarks;
   polly::ScopDetection detection;
   std::unique_ptr<polly::Scop> scop;
