@@ -63,7 +63,9 @@ KERNEL double* short_result(long n, long room, const double* divisors) {
 
 int main(void) {
   enum { n = 3000 };
-  double* divisors = random_doubles(n + 1);
+  // Off the heap, where it could lie in the range that `short_result` would write but for its check.
+  double divisors[n + 1];
+  memcpy(divisors, random_doubles(n + 1), sizeof divisors);
   for (int fails = 0; fails < 2; fails++) {
     divisors[fails ? 900 : n] = 0;
     double* results[] = {zeroed(n, divisors), cleared(n, divisors), started(n, divisors),
