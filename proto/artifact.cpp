@@ -51,6 +51,26 @@ struct wire::Fields<ArrayInfo> {
 };
 
 template <>
+struct wire::Fields<BufferParameter> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.parameter);
+    field(2, x.array);
+    field(3, x.mask);
+  }
+};
+
+template <>
+struct wire::Fields<OpenclInfo> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.source);
+    field(2, x.doubles);
+    field(3, x.subnormals);
+    field(4, x.exact_division);
+    field(5, x.fused);
+  }
+};
+
+template <>
 struct wire::Fields<KernelInfo> {
   static void visit(auto& x, auto&& field) {
     field(1, x.name);
@@ -66,6 +86,7 @@ struct wire::Fields<KernelInfo> {
     field(11, x.variant);
     field(12, x.uses);
     field(13, x.completes);
+    field(14, x.buffers);
   }
 };
 
@@ -135,6 +156,7 @@ struct wire::Fields<RegionInfo> {
     field(20, x.nest);
     field(21, x.site);
     field(22, x.variant);
+    field(23, x.opencl);
   }
 };
 

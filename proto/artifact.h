@@ -61,6 +61,15 @@ struct ArrayInfo {
   bool operator==(const ArrayInfo&) const = default;
 };
 
+/// A kernel's parameter that is the origin of an array or of its mask. OpenCL has no addresses on the device,
+/// so there it becomes two arguments: the array's buffer, and the origin's distance from it in bytes.
+struct BufferParameter {
+  std::uint32_t parameter = 0;
+  std::uint32_t array = 0; // Of RegionInfo::arrays.
+  bool mask = false;
+  bool operator==(const BufferParameter&) const = default;
+};
+
 /// A kernel's launch configuration.
 struct KernelInfo {
   std::string name;
@@ -74,7 +83,18 @@ struct KernelInfo {
   std::vector<std::uint32_t> uses;
   /// The arrays that no launch after this kernel's writes. Such a kernel is launched at most once in a call.
   std::vector<std::uint32_t> completes;
+  std::vector<BufferParameter> buffers; // Only for OpenCL. In the order of the parameters.
   bool operator==(const KernelInfo&) const = default;
+};
+
+/// A region's kernels in OpenCL C 1.2, and which of the optional features a device needs to run them right.
+struct OpenclInfo {
+  std::string source;
+  bool doubles = false;
+  bool subnormals = false;     // In single precision. It covers infinities, NaNs and rounding to nearest too.
+  bool exact_division = false; // Correctly rounded division and square root in single precision.
+  bool fused = false;          // A correctly rounded fma in single precision.
+  bool operator==(const OpenclInfo&) const = default;
 };
 
 /// A region's code for the CPU.
@@ -130,6 +150,7 @@ struct RegionInfo {
   std::vector<KernelInfo> kernels;
   std::string ptx;
   std::string cubin; // For Artifact::gpu_arch. Empty unless ptxas knows that target.
+  OpenclInfo opencl; // In the place of those two, if Artifact::gpu_arch is an OpenCL target.
   std::string plan;  // The mapping, for people.
   CpuInfo cpu;
   Preference preference = Preference::automatic;

@@ -40,6 +40,7 @@ struct wire::Fields<CompileReply> {
     field(2, x.artifact);
     field(3, x.error);
     field(4, x.compile_microseconds);
+    field(5, x.reason);
   }
 };
 

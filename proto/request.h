@@ -18,9 +18,9 @@ struct CompileOptions {
   std::vector<std::string> entry_points; // The functions to consider. Empty means all.
   std::string cpu_level = "x86-64";      // x86-64, or x86-64-v2 to -v4.
   std::string cache_class;               // The client's cache sizes, rounded.
-  std::string gpu_arch = "sm_70";
-  std::string libdevice;   // A path, "none", or empty for the one that perchd finds.
-  bool force = false;      // Keep nests that are too small to gain from a GPU.
+  std::string gpu_arch = "sm_70";        // Or an OpenCL target, as in opencl_target.h.
+  std::string libdevice;                 // A path, "none", or empty for the one that perchd finds.
+  bool force = false;                    // Keep nests that are too small to gain from a GPU.
   bool exact_math = false; // No fused multiply-add, and no math call whose last digits could differ.
   bool keep_host_ir = false;
   bool reassociate = false; // Floating-point sums, products and extremes may be taken in any order.
@@ -55,6 +55,7 @@ struct CompileReply {
   std::string artifact; // Encoded. Set when compiled or cached.
   std::string error;    // One line. Set otherwise.
   std::uint64_t compile_microseconds = 0;
+  std::string reason; // With `error`, its kind as one of the stable names in reasons.h.
 };
 
 std::string encode(const CompileRequest& request);

@@ -1,0 +1,24 @@
+// The kinds of request that get no artifact. Status and metrics count by these names, so they may not change.
+#pragma once
+
+#include <string_view>
+
+namespace perch::reasons {
+
+// CompileStatus::rejected
+inline constexpr std::string_view bad_request = "bad request";
+inline constexpr std::string_view too_large = "too large";
+
+// CompileStatus::failed
+inline constexpr std::string_view crash = "crash";
+inline constexpr std::string_view time_limit = "time limit";
+inline constexpr std::string_view memory_limit = "memory limit";
+inline constexpr std::string_view no_worker =
+    "no worker"; // None could be started, which is no fault of the module.
+
+// CompileStatus::unavailable
+inline constexpr std::string_view busy = "busy";
+inline constexpr std::string_view stopped = "stopped";
+inline constexpr std::string_view upstream = "upstream";
+
+} // namespace perch::reasons
