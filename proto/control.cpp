@@ -5,6 +5,34 @@
 namespace perch {
 
 template <>
+struct wire::Fields<PeerStatus> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.address);
+    field(2, x.fault);
+    field(3, x.errors);
+  }
+};
+
+template <>
+struct wire::Fields<FleetStatus> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.instance);
+    field(2, x.reach);
+    field(3, x.listening);
+    field(4, x.unauthenticated);
+    field(5, x.upstreams);
+    field(6, x.upstream_results);
+    field(7, x.redis);
+    field(8, x.redis_hits);
+    field(9, x.redis_stores);
+    field(10, x.redis_refused);
+    field(11, x.redis_skipped);
+    field(12, x.leases);
+    field(13, x.lease_waits);
+  }
+};
+
+template <>
 struct wire::Fields<DaemonStatus> {
   static void visit(auto& x, auto&& field) {
     field(1, x.version);
@@ -27,6 +55,7 @@ struct wire::Fields<DaemonStatus> {
     field(18, x.parts_compiled);
     field(19, x.prefetches);
     field(20, x.preempted);
+    field(60, x.fleet);
   }
 };
 

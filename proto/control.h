@@ -1,6 +1,7 @@
 // What the courier answers to `status`, `stop` and `clear`.
 #pragma once
 
+#include "proto/fleet_status.h"
 #include "support/result.h"
 
 #include <cstdint>
@@ -30,6 +31,7 @@ struct DaemonStatus {
   std::uint64_t parts_compiled = 0;
   std::uint64_t prefetches = 0; // Among those that are queued or compiling now.
   std::uint64_t preempted = 0; // Times that a prefetch's worker was ended for a request that somebody awaits.
+  FleetStatus fleet;
   bool operator==(const DaemonStatus&) const = default;
 };
 
