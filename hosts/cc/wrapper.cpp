@@ -2,6 +2,7 @@
 
 #include "hosts/cc/channel.h"
 #include "hosts/cc/compiler.h"
+#include "hosts/cc/options.h"
 #include "hosts/cc/prefetch.h"
 #include "hosts/cc/settings.h"
 #include "support/descriptor.h"
@@ -16,26 +17,6 @@
 
 namespace perch::cc {
 namespace {
-
-constexpr std::string_view own_prefix = "--perch-";
-
-struct Option {
-  std::string_view name; // After the prefix. It ends with = if it takes a value.
-  const char* variable;
-};
-
-constexpr Option own_options[] = {
-    {"strict", "PERCH_STRICT"},
-    {"force", "PERCH_FORCE"},
-    {"exact-math", "PERCH_EXACT_MATH"},
-    {"reassociate", "PERCH_REASSOCIATE"},
-    {"gpu-arch=", "PERCH_GPU_ARCH"},
-    {"libdevice=", "PERCH_LIBDEVICE"},
-    {"choices=", "PERCH_CHOICES"},
-    {"schedule=", "PERCH_SCHEDULE"},
-    {"tuning-file=", "PERCH_TUNING_FILE"},
-    {"prefetch", prefetch_variable},
-};
 
 Result<> take_own_options(std::vector<std::string>& arguments) {
   const auto is_own = [](const std::string& argument) { return argument.starts_with(own_prefix); };

@@ -1,36 +1,14 @@
 // getopt would leave its global state to a program that may call it too, so the options are parsed here.
 #include "hosts/orc/run/command_line.h"
 
-#include "proto/choice_flags.h"
+#include "hosts/orc/run/flags.h"
 #include "support/environment.h"
 
 #include <algorithm>
-#include <array>
 #include <string_view>
 
 namespace perch::run {
 namespace {
-
-/// Each stands for the libperch option `setting`.
-struct Flag {
-  std::string_view name;
-  std::string_view setting;
-  std::string_view value; // Its name in the help. Empty for a switch.
-  std::string_view help;
-};
-
-constexpr std::array flags{
-    Flag{"--wait", "wait-for-device", "", "Wait for the compile, and for the device to start"},
-    Flag{"--force", "force", "", "Offload every legal nest, however small"},
-    Flag{"--verify", "verify", "", "Run both routes, and fail if they differ"},
-    Flag{"--device", "device", "NAME", "auto (default), cuda, opencl or cpu"},
-    Flag{"--gpu-arch", "gpu-arch", "sm_NN", "The GPU target; the default runs on sm_70 and later"},
-    Flag{"--exact-math", "exact-math", "", "Offload only what gives the same bits"},
-    Flag{"--reassociate", "reassociate", "", "Let floating-point reductions run in any order"},
-    Flag{"--libdevice", "libdevice", "PATH", "The GPU's math library, or \"none\""},
-    Flag{"--schedule", "schedule", "FILE", schedule_flag_help},
-    Flag{"--report", "report", "FILE", "At exit, write the route of each call as JSON"},
-};
 
 bool is_option(std::string_view word) {
   return word.size() > 1 && word.front() == '-';
