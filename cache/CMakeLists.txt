@@ -2,8 +2,8 @@ find_package(SQLite3 REQUIRED)
 find_library(PERCH_SQLITE_ARCHIVE libsqlite3.a)
 
 add_library(perch_cache STATIC
-  database.cpp hit_log.cpp inventory.cpp key.cpp parts.cpp provenance.cpp schema.cpp sharing.cpp store.cpp
-  tunings.cpp writer.cpp)
+  database.cpp failures.cpp hit_log.cpp inventory.cpp key.cpp parts.cpp provenance.cpp schema.cpp seal.cpp
+  sharing.cpp store.cpp tunings.cpp writer.cpp)
 target_include_directories(perch_cache SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 
 # A program that must start quickly sets PERCH_STATIC_SQLITE. Debian's archive cannot go into a shared library.

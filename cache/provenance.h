@@ -17,6 +17,12 @@ struct Provenance {
 inline constexpr const char* missing_tool = "missing";
 inline constexpr const char* unwanted_tool = "none";
 
+/// For an entry that was made elsewhere: by an upstream, a replica, or the cache behind a bundle. It names no
+/// file, so every reader takes it as current, whichever tools this machine has or lacks.
+inline Provenance foreign_provenance() {
+  return {unwanted_tool, unwanted_tool, unwanted_tool, unwanted_tool};
+}
+
 /// "PATH size=BYTES mtime=NANOSECONDS", or `missing_tool`. Hashing the file would cost more than a hit does.
 std::string stamp_of(const std::string& path);
 

@@ -90,7 +90,8 @@ void insert_regions(sql::Database& database, const Key& key, const Artifact& art
 
 void delete_entry(sql::Database& database, const Key& key) {
   // Not left to the cascade: a person's sqlite3 deletes from `artifacts` with foreign keys off.
-  for (const std::string table : {"sources", "nests", "kernels", "regions", "contents", "artifacts"})
+  for (const std::string table :
+       {"failures", "sources", "nests", "kernels", "regions", "contents", "artifacts"})
     database.run(("DELETE FROM " + table + " WHERE key = ?").c_str(), key);
 }
 
@@ -119,6 +120,9 @@ void CacheWriter::open() {
     create_schema(database);
   create_tuning_tables(database);
   create_parts_table(database);
+  database.execute(R"(CREATE TABLE IF NOT EXISTS failures (
+  key TEXT PRIMARY KEY, toolchain INTEGER NOT NULL REFERENCES toolchains ON DELETE CASCADE,
+  limits TEXT NOT NULL, until INTEGER NOT NULL, reason TEXT NOT NULL, error TEXT NOT NULL))");
   inode_ = inode_of(path);
   database_ = std::move(database);
 }
@@ -153,7 +157,7 @@ Result<Lookup> CacheWriter::find(const Key& key, const Provenance& current) {
       count(database, "corrupt");
       return Lookup{Lookup::Kind::corrupt};
     }
-    if (row->provenance != current) {
+    if (row->provenance != current && row->provenance != foreign_provenance()) {
       count(database, "retired");
       return Lookup{Lookup::Kind::stale};
     }
@@ -187,6 +191,50 @@ Result<> CacheWriter::store(const NewEntry& entry) {
     transaction.commit();
     return {};
   });
+}
+
+Result<> CacheWriter::remember_failure(const Key& key, const Provenance& tools, std::string_view reason,
+                                       std::string_view error, std::int64_t until, std::string_view limits) {
+  return with_database<void>([&](sql::Database& database) -> Result<> {
+    sql::Transaction transaction(database);
+    insert_failure(database, key, toolchain_id(database, tools),
+                   {std::string(reason), std::string(error), until, tools, std::string(limits)});
+    transaction.commit();
+    return {};
+  });
+}
+
+Result<std::optional<RememberedFailure>> CacheWriter::find_failure(const Key& key, const Provenance& tools,
+                                                                   std::string_view limits) {
+  return with_database<std::optional<RememberedFailure>>([&](sql::Database& database) {
+    std::optional<RememberedFailure> found = perch::find_failure(database, key);
+    if (found && (found->tools != tools || found->limits != limits))
+      found.reset();
+    return found;
+  });
+}
+
+Result<Maintenance> CacheWriter::maintain() {
+  Maintenance done;
+  if (std::time(nullptr) < next_tidy_)
+    return done;
+  next_tidy_ = std::time(nullptr) + 30;
+  const Result<std::int64_t> retired = fold_hits().and_then([&] { return retire_stale(); });
+  if (!retired)
+    return failure(retired.error());
+  if (*retired)
+    done.events.push_back("retired " + std::to_string(*retired) + " artifacts whose tools have changed");
+  return done;
+}
+
+CacheUsage CacheWriter::usage() {
+  const auto read = [&](sql::Database& database) {
+    CacheUsage usage{.size_limit = settings_.size_limit};
+    usage.bytes = database.number("PRAGMA page_count") * database.number("PRAGMA page_size");
+    usage.entries = database.number("SELECT count(*) FROM artifacts");
+    return usage;
+  };
+  return with_database<CacheUsage>(read).value_or(CacheUsage());
 }
 
 Result<> CacheWriter::remove(const Key& key) {

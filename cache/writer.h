@@ -2,9 +2,11 @@
 #pragma once
 
 #include "cache/database.h"
+#include "cache/failures.h"
 #include "cache/key.h"
 #include "cache/parts.h"
 #include "cache/provenance.h"
+#include "cache/settings.h"
 #include "cache/tunings.h"
 
 #include <mutex>
@@ -34,6 +36,20 @@ struct Cleared {
   std::int64_t parts = 0;
 };
 
+struct CacheUsage {
+  std::uint64_t bytes = 0; // Of cache.db.
+  std::uint64_t size_limit = 0;
+  std::uint64_t entries = 0;
+  std::uint64_t evictions = 0; // This and the rest count from the daemon's start.
+  std::uint64_t direct_hits = 0;
+  std::uint64_t direct_microseconds_saved = 0; // What compiling took, for each of those hits.
+};
+
+struct Maintenance {
+  bool unfinished = false;         // Call again soon.
+  std::vector<std::string> events; // For the log.
+};
+
 /// Any thread may call any method. Each opens the database if need be, so a cache that is deleted, or a disk
 /// that fills for a while, costs only the calls in between. A database that is found to be corrupt is renamed
 /// to cache.db.corrupt, and a new one is started. One with a newer schema is left untouched.
@@ -41,11 +57,28 @@ class CacheWriter {
 public:
   explicit CacheWriter(std::string cache_directory) : directory_(std::move(cache_directory)) {}
 
+  /// Comes before any other call.
+  void configure(const CacheSettings& settings) { settings_ = settings; }
+  const CacheSettings& settings() const { return settings_; }
+
   /// A row that tools other than `current` made is stale. Hits, and stale and corrupt rows, are counted.
   Result<Lookup> find(const Key& key, const Provenance& current);
 
   /// Replaces any row under the same key, as its next generation.
   Result<> store(const NewEntry& entry);
+
+  /// `until` is a Unix time. Storing the key forgets its failure.
+  Result<> remember_failure(const Key& key, const Provenance& tools, std::string_view reason,
+                            std::string_view error, std::int64_t until, std::string_view limits = {});
+
+  /// No value if it has expired, or was under other tools or limits.
+  Result<std::optional<RememberedFailure>> find_failure(const Key& key, const Provenance& tools,
+                                                        std::string_view limits = {});
+
+  /// One short step of whatever upkeep is due.
+  Result<Maintenance> maintain();
+
+  CacheUsage usage();
 
   Result<> remove(const Key& key);
 
@@ -74,6 +107,8 @@ private:
   void set_aside();
 
   const std::string directory_;
+  CacheSettings settings_;
+  std::int64_t next_tidy_ = 0;
   std::mutex mutex_;
   std::optional<sql::Database> database_;
   std::uint64_t inode_ = 0; // Of the file that database_ has open.

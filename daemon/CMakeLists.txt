@@ -17,6 +17,7 @@ add_custom_command(
 
 add_library(perch_service STATIC service/parts.cpp service/retune.cpp service/service.cpp service/turns.cpp
                                  service/worker.cpp)
+target_sources(perch_service PRIVATE service/housekeeper.cpp)
 target_compile_definitions(perch_service PUBLIC PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_service PUBLIC perch_cache spdlog::spdlog)
 
