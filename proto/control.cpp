@@ -33,6 +33,44 @@ struct wire::Fields<FleetStatus> {
 };
 
 template <>
+struct wire::Fields<ClientLoad> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.caller);
+    field(2, x.client);
+    field(3, x.compiling);
+    field(4, x.awaited);
+    field(5, x.prefetches);
+    field(6, x.abandoned);
+    field(7, x.bytes);
+  }
+};
+
+template <>
+struct wire::Fields<FailureCount> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.reason);
+    field(2, x.count);
+  }
+};
+
+template <>
+struct wire::Fields<HistogramBucket> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.microseconds);
+    field(2, x.count);
+  }
+};
+
+template <>
+struct wire::Fields<Histogram> {
+  static void visit(auto& x, auto&& field) {
+    field(1, x.buckets);
+    field(2, x.count);
+    field(3, x.total_microseconds);
+  }
+};
+
+template <>
 struct wire::Fields<DaemonStatus> {
   static void visit(auto& x, auto&& field) {
     field(1, x.version);
@@ -55,6 +93,25 @@ struct wire::Fields<DaemonStatus> {
     field(18, x.parts_compiled);
     field(19, x.prefetches);
     field(20, x.preempted);
+    field(21, x.draining);
+    field(22, x.jobs);
+    field(23, x.queue_limit);
+    field(24, x.queued_awaited);
+    field(25, x.queued_prefetches);
+    field(26, x.queued_abandoned);
+    field(27, x.queue_bytes);
+    field(28, x.waiting_calls);
+    field(29, x.clients);
+    field(30, x.failures);
+    field(31, x.remembered);
+    field(32, x.direct_hits);
+    field(33, x.saved_microseconds);
+    field(34, x.cache_bytes);
+    field(35, x.cache_limit);
+    field(36, x.cache_entries);
+    field(37, x.evictions);
+    field(38, x.compile_times);
+    field(39, x.queue_waits);
     field(60, x.fleet);
   }
 };
