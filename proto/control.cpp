@@ -113,6 +113,8 @@ struct wire::Fields<DaemonStatus> {
     field(38, x.compile_times);
     field(39, x.queue_waits);
     field(60, x.fleet);
+    field(70, x.sandbox);
+    field(71, x.sandbox_gap);
   }
 };
 

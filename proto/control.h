@@ -85,6 +85,8 @@ struct DaemonStatus {
   Histogram queue_waits; // From a request's arrival until its first worker starts.
 
   FleetStatus fleet;
+  std::string sandbox;     // "required", "best-effort" or "off". Empty from a release that has none.
+  std::string sandbox_gap; // What its workers are not kept from, and why.
   bool operator==(const DaemonStatus&) const = default;
 };
 

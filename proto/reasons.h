@@ -13,8 +13,10 @@ inline constexpr std::string_view too_large = "too large";
 inline constexpr std::string_view crash = "crash";
 inline constexpr std::string_view time_limit = "time limit";
 inline constexpr std::string_view memory_limit = "memory limit";
-inline constexpr std::string_view no_worker =
-    "no worker"; // None could be started, which is no fault of the module.
+// These three say nothing about the module, so asking again may help.
+inline constexpr std::string_view no_worker = "no worker"; // None could be started.
+inline constexpr std::string_view killed = "killed";       // By another process, or by the kernel.
+inline constexpr std::string_view fault = "fault";         // The worker reported one: the linker failed, say.
 
 // CompileStatus::unavailable
 inline constexpr std::string_view busy = "busy";

@@ -12,6 +12,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <optional>
 
 namespace perch {
 namespace {
@@ -58,7 +59,49 @@ bool can_hold_cache(const std::string& home) {
   return allows(home + "/.cache/perch", X_OK) || allows(home + "/.cache", W_OK) || allows(home, W_OK);
 }
 
+bool is_in_group(gid_t team) {
+  return getegid() == team || group_member(team);
+}
+
+/// No value unless root alone could have made the directory.
+std::optional<struct stat> system_cache() {
+  struct stat cache{};
+  struct stat parent{};
+  if (lstat(system_cache_directory, &cache) != 0 || !S_ISDIR(cache.st_mode) ||
+      stat(parent_path(system_cache_directory).c_str(), &parent) != 0 || parent.st_uid != 0 ||
+      (parent.st_mode & (S_IWGRP | S_IWOTH)))
+    return std::nullopt;
+  return cache;
+}
+
+bool is_named_service_user(uid_t user) {
+  const std::string name = variable("PERCH_SERVICE_USER");
+  if (name.find_first_not_of("0123456789") == std::string::npos)
+    return name == std::to_string(user);
+  passwd entry{};
+  passwd* found = nullptr;
+  char text[2048];
+  getpwnam_r(name.c_str(), &entry, text, sizeof text, &found);
+  return found && entry.pw_uid == user;
+}
+
 } // namespace
+
+bool is_trusted(uid_t user, const std::string& directory) {
+  if (user == geteuid() || user == 0 || is_named_service_user(user))
+    return true;
+  std::string_view name = directory;
+  name = name.substr(0, name.find_last_not_of('/') + 1);
+  const std::optional<struct stat> cache = name == system_cache_directory ? system_cache() : std::nullopt;
+  return cache && cache->st_uid == user;
+}
+
+bool is_service_directory(const std::string& directory) {
+  struct stat file{};
+  if (stat(directory.c_str(), &file) != 0 || file.st_uid == geteuid())
+    return false;
+  return is_trusted(file.st_uid, directory) && (file.st_uid != 0 || is_in_group(file.st_gid));
+}
 
 bool others_can_write(const std::string& path, const struct stat& file) {
   if (file.st_mode & S_IWOTH)
@@ -71,6 +114,14 @@ bool others_can_write(const std::string& path, const struct stat& file) {
 std::string default_cache_directory() {
   if (const std::string chosen = variable("PERCH_CACHE_DIR"); !chosen.empty())
     return absolute_path(chosen);
+  // Root's group says nothing: containers put arbitrary users in it.
+  if (const std::optional<struct stat> cache = system_cache();
+      cache && cache->st_gid != 0 && (cache->st_mode & S_IXGRP) && is_in_group(cache->st_gid))
+    return system_cache_directory;
+  return personal_cache_directory();
+}
+
+std::string personal_cache_directory() {
   if (const std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/'))
     return caches + "/perch";
   if (const std::string home = variable("HOME"); can_hold_cache(home))
@@ -90,10 +141,20 @@ Result<bool> check_cache_directory(const std::string& directory) {
   if (!S_ISDIR(target.st_mode))
     return failure(subject + " is not a directory; set PERCH_CACHE_DIR to one");
   // The owner of a link could point it elsewhere after this check.
-  if (is_strangers(name) || is_strangers(target))
-    return failure(subject + " belongs to another user; set PERCH_CACHE_DIR to one of your own");
+  if (!is_trusted(name.st_uid, directory) || !is_trusted(target.st_uid, directory))
+    return failure(subject + " belongs to another user; set PERCH_CACHE_DIR to one of your own, or name a "
+                             "service's user in PERCH_SERVICE_USER");
   if (others_can_write(directory, target))
     return failure(subject + " is not private: other users can write to it; run chmod 700 on it");
+  return true;
+}
+
+Result<bool> check_cache_file(const std::string& directory, const std::string& path) {
+  struct stat file{};
+  if (stat(path.c_str(), &file) != 0)
+    return false;
+  if (!is_trusted(file.st_uid, directory) || others_can_write(path, file))
+    return failure(path + " is not private: another user can write to it; remove it");
   return true;
 }
 

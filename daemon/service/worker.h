@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cache/provenance.h"
+#include "daemon/sandbox/policy.h"
 #include "proto/request.h"
 #include "proto/tuning.h"
 #include "support/process.h"
@@ -20,6 +21,10 @@ struct WorkerSettings {
   std::uint64_t memory_limit = 0; // Bytes.
   std::string scratch;            // Each worker's TMPDIR is made in here.
   bool idle = false;              // As in Limits.
+  std::string crashes;            // The folder for reproducers, or empty to keep none.
+  SandboxSettings sandbox;
+  bool callers_share_parts = false; // They trust each other: see part_scope.h.
+  bool serves_others = false;       // Other users or machines may call.
 };
 
 /// The paths that a worker is given. Empty where there is no such tool.
