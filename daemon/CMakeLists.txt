@@ -1,5 +1,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PERCH_GRPC REQUIRED IMPORTED_TARGET grpc++ protobuf)
+pkg_check_modules(PERCH_OPERATIONS REQUIRED IMPORTED_TARGET libsystemd prometheus-cpp-pull tomlplusplus)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_program(PERCH_PROTOC protoc REQUIRED)
@@ -15,16 +16,20 @@ add_custom_command(
   DEPENDS ${PROJECT_SOURCE_DIR}/proto/service.proto
   VERBATIM)
 
+add_library(perch_log STATIC log.cpp)
+target_link_libraries(perch_log PUBLIC perch_support spdlog::spdlog)
+
 add_library(perch_service STATIC service/parts.cpp service/retune.cpp service/service.cpp service/turns.cpp
                                  service/worker.cpp)
 target_sources(perch_service PRIVATE service/housekeeper.cpp)
 target_compile_definitions(perch_service PUBLIC PERCH_VERSION="${PROJECT_VERSION}")
-target_link_libraries(perch_service PUBLIC perch_cache spdlog::spdlog)
+target_link_libraries(perch_service PUBLIC perch_cache perch_log)
 
 # Both sides of the wire. A program takes from the archive only the side that it uses.
 add_library(perch_rpc STATIC rpc/connection.cpp rpc/server.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
 target_include_directories(perch_rpc SYSTEM PRIVATE ${generated})
 target_link_libraries(perch_rpc PUBLIC perch_cache PRIVATE perch_service PkgConfig::PERCH_GRPC)
 
-add_executable(perchd main.cpp settings.cpp)
-target_link_libraries(perchd PRIVATE perch_rpc perch_service CLI11::CLI11)
+add_executable(perchd config/file.cpp config/setting.cpp config/sources.cpp doors.cpp main.cpp metrics.cpp
+                      settings.cpp systemd.cpp)
+target_link_libraries(perchd PRIVATE perch_rpc perch_service CLI11::CLI11 PkgConfig::PERCH_OPERATIONS)

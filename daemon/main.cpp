@@ -1,32 +1,32 @@
 // perchd holds perchd.lock from before it touches the socket or the database until it exits, so a cache
 // directory has one daemon and one writer, and whatever a killed daemon left there is safe to replace.
-#include "daemon/rpc/server.h"
+#include "daemon/doors.h"
+#include "daemon/metrics.h"
 #include "daemon/rpc/socket.h"
+#include "daemon/service/housekeeper.h"
 #include "daemon/settings.h"
+#include "daemon/systemd.h"
 #include "support/cache_directory.h"
 #include "support/files.h"
 #include "support/text.h"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <spdlog/sinks/rotating_file_sink.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace perch {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
 constexpr int tick_ms = 250;
-constexpr auto fold_interval = 30s;
 
 /// Waits for a predecessor that has stopped listening and is on its way out, but not for one that is serving.
 Result<Descriptor> lock_directory(const std::string& directory) {
@@ -40,19 +40,6 @@ Result<Descriptor> lock_directory(const std::string& directory) {
   return failure("another perchd already serves " + directory + "; end it with perch stop");
 }
 
-void start_log(const DaemonSettings& settings) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("stderr"));
-  try {
-    if (settings.on_demand)
-      spdlog::set_default_logger(
-          spdlog::rotating_logger_mt("file", settings.cache_directory + "/perchd.log", 1 << 20, 1));
-  } catch (const spdlog::spdlog_ex& error) {
-    spdlog::warn("{}", one_line(error.what()));
-  }
-  spdlog::set_pattern("%Y-%m-%d %T.%e %l: %v");
-  spdlog::flush_on(spdlog::level::info);
-}
-
 /// Must come before any thread starts, so that all of them inherit the mask.
 Descriptor catch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
@@ -63,7 +50,13 @@ Descriptor catch_signals() {
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+/// Zero if none is pending.
+unsigned take_signal(const Descriptor& signals) {
+  signalfd_siginfo signal{};
+  return read(signals.get(), &signal, sizeof signal) == sizeof signal ? signal.ssi_signo : 0;
 }
 
 /// Each waiting caller holds a descriptor. The usual soft limit is less than a full queue, and at the limit
@@ -75,80 +68,69 @@ void allow_many_callers() {
   }
 }
 
-void accept_callers(const Descriptor& listener, rpc::Server& server) {
-  while (Descriptor caller{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    const std::optional<rpc::Peer> peer = rpc::peer_of(caller);
-    if (peer && (peer->user == geteuid() || peer->user == 0))
-      server.adopt(std::move(caller));
-    else
-      spdlog::warn("refused a caller that is another user");
-  }
-  if (errno == EMFILE || errno == ENFILE)
-    std::this_thread::sleep_for(10ms); // The listener stays readable, and the loop would spin.
-}
-
-void tidy_cache(CacheWriter& cache) {
-  if (const Result<> folded = cache.fold_hits(); !folded)
-    spdlog::error("{}", one_line(folded.error()));
-  else if (const Result<std::int64_t> retired = cache.retire_stale(); retired && *retired)
-    spdlog::info("retired {} artifacts whose tools have changed", *retired);
-}
-
-ino_t inode_of(const std::string& path) {
-  struct stat file{};
-  return stat(path.c_str(), &file) == 0 ? file.st_ino : 0;
-}
-
-/// Returns when the service has closed.
-void serve(const DaemonSettings& settings, Service& service, Descriptor listener, const Descriptor& signals) {
-  const std::string socket = rpc::socket_path(settings.cache_directory);
-  const ino_t own_socket = inode_of(socket);
-  rpc::Server server(service);
-  auto next_tidy = std::chrono::steady_clock::now() + fold_interval;
+/// Returns when the service has closed. The first SIGTERM drains it, and any other signal closes it at once.
+void serve(const DaemonSettings& settings, Service& service, rpc::Server& server, Doors& doors,
+           const Descriptor& signals) {
+  std::optional<Clock::time_point> drain_deadline;
   while (!service.is_closed()) {
-    pollfd events[] = {{signals.get(), POLLIN}, {listener.get(), POLLIN}, {service.closing_event(), POLLIN}};
-    poll(events, std::size(events), tick_ms);
-    // Without its socket, as when the directory is deleted, nobody could reach this daemon or stop it.
-    if (events[0].revents || inode_of(socket) != own_socket)
+    std::vector<pollfd> events{{signals.get(), POLLIN}, {service.closing_event(), POLLIN}};
+    doors.watch(events);
+    poll(events.data(), events.size(), tick_ms);
+    systemd::notify_alive();
+
+    const unsigned signal = take_signal(signals);
+    if (signal == SIGTERM && !drain_deadline) {
+      spdlog::info("draining");
+      drain_deadline = Clock::now() + settings.drain_time;
+      systemd::notify_stopping(settings.drain_time);
+      doors.hand_back();
       service.close();
-    else if (events[1].revents)
-      accept_callers(listener, server);
-    else if (settings.idle_exit.count())
-      service.close_if_idle(settings.idle_exit);
-    if (const auto now = std::chrono::steady_clock::now(); now >= next_tidy && !service.is_closed()) {
-      tidy_cache(service.cache());
-      next_tidy = now + fold_interval;
+    } else if (signal || doors.is_cut_off() || (drain_deadline && Clock::now() >= *drain_deadline)) {
+      service.close();
+    } else {
+      doors.admit(server);
     }
+    if (settings.idle_exit.count() && std::ranges::none_of(events, &pollfd::revents))
+      service.close_if_idle(settings.idle_exit);
   }
-  if (inode_of(socket) == own_socket)
-    unlink(socket.c_str());
-  listener.reset(); // Before the server waits for its calls, so that no caller queues behind them.
+  doors.close(); // Before the server waits for its calls, so that no caller queues behind them.
 }
 
 Result<> run(const DaemonSettings& settings) {
   umask(0077);
   allow_many_callers();
   const Descriptor signals = catch_signals();
+  Result<std::vector<Descriptor>> activated = systemd::take_listeners();
+  if (!activated)
+    return failure(activated.error());
   if (Result<> created = create_cache_directory(settings.cache_directory); !created)
     return created;
   const Result<Descriptor> lock = lock_directory(settings.cache_directory);
   if (!lock)
     return failure(lock.error());
-  start_log(settings);
+  start_log(settings.log, settings.on_demand() ? settings.cache_directory + "/perchd.log" : "");
   remove_tree(settings.workers.scratch);
   mkdir(settings.workers.scratch.c_str(), 0700);
 
   Service service(settings.cache_directory, settings.workers, settings.jobs);
-  tidy_cache(service.cache());
+  service.cache().configure(settings.cache);
+  const Housekeeper housekeeper(service.cache());
   const std::string socket = rpc::socket_path(settings.cache_directory);
-  Result<Descriptor> listener = rpc::listen_at(socket);
-  if (!listener)
-    return failure(listener.error());
-  spdlog::info("perchd {} (process {}) listens at unix:{}", PERCH_VERSION, getpid(), one_line(socket));
-  if (settings.on_demand)
+  rpc::Server server(service);
+  Result<std::shared_ptr<void>> metrics;
+  if (!settings.metrics_address.empty())
+    metrics = serve_metrics(settings.metrics_address, [&] { return service.status(); });
+  if (!metrics)
+    return failure(metrics.error());
+  Result<Doors> doors = Doors::open(socket, std::move(*activated));
+  if (!doors)
+    return failure(doors.error());
+  spdlog::info("perchd {} (process {}) listens at unix:{}", PERCH_VERSION, getpid(), socket);
+  systemd::notify_ready();
+  if (settings.on_demand())
     dup2(Descriptor(open("/dev/null", O_WRONLY | O_CLOEXEC)).get(), STDERR_FILENO);
 
-  serve(settings, service, std::move(*listener), signals);
+  serve(settings, service, server, *doors, signals);
   spdlog::info("exiting");
   return {};
 }
@@ -158,9 +140,10 @@ Result<> run(const DaemonSettings& settings) {
 
 int main(int argc, char** argv) {
   const auto settings = perch::parse_settings(argc, argv);
-  if (settings && !*settings)
+  using enum perch::config::Purpose;
+  if (settings && (settings->purpose == answered || settings->purpose == check))
     return 0;
-  const perch::Result<> ended = settings ? perch::run(**settings) : perch::failure(settings.error());
+  const perch::Result<> ended = settings ? perch::run(*settings) : perch::failure(settings.error());
   if (ended)
     return 0;
   std::fprintf(stderr, "perchd: %s\n", perch::one_line(ended.error()).c_str());

@@ -1,86 +1,82 @@
 #include "daemon/settings.h"
 
+#include "daemon/metrics.h"
 #include "support/cache_directory.h"
 #include "support/files.h"
 
-#include <CLI/CLI.hpp>
-
+#include <algorithm>
 #include <thread>
 
 namespace perch {
 namespace {
 
-std::chrono::milliseconds from_seconds(double seconds) {
-  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
+using namespace std::chrono_literals;
+
+constexpr auto unset = -1ms;
+
+Result<> check_not_empty(const std::string& path) {
+  return path.empty() ? failure("a path, but is empty") : Result<>();
 }
 
-/// Unlike CLI::Range, this refuses NaN and names the variable, which may be where the value came from.
-CLI::Validator between(double lowest, double highest, const std::string& variable) {
-  const auto check = [=](const std::string& text) -> std::string {
-    if (double value = 0; CLI::detail::lexical_cast(text, value) && value >= lowest && value <= highest)
-      return {};
-    std::ostringstream message;
-    message << variable << " must be a number from " << lowest << " to " << highest << ", not '" << text
-            << "'";
-    return message.str();
+/// docs/service.md lists these.
+std::vector<config::Setting> table_for(DaemonSettings& all) {
+  using namespace config;
+  WorkerSettings& workers = all.workers;
+  return {
+      // The cache
+      checked(path("cache-dir", all.cache_directory, "Holds cache.db and the socket"), check_not_empty),
+      size("cache-size", all.cache.size_limit, "The cache's cap (default: 5G)"),
+      path("key-file", all.cache.key_file, "The secret that authenticates imports and entries in Redis"),
+
+      // Workers
+      path("worker", workers.program, "The perch-worker to run"),
+      path("libdevice", workers.libdevice, "libdevice.10.bc, or none (default: search)"),
+      path("ptxas", workers.ptxas, "ptxas, or none (default: search)"),
+      path("linker", workers.linker, "An ELF linker (default: search)"),
+      seconds("time-limit", workers.time_limit, 86400, "Seconds for a compile (default: 120)"),
+      mebibytes("memory-limit", workers.memory_limit, 999999, "MiB for a compile (default: 4096)"),
+
+      // The queue
+      number("jobs", all.jobs, 1, 1024, "Compiles at once (default: the cores, at most 8)"),
+
+      // Other machines
+
+      // The process
+      seconds("idle-exit", all.idle_exit, 999999,
+              "Exit after this many idle seconds (default: 300 on demand, else never)"),
+      seconds("drain-time", all.drain_time, 86400, "Seconds that compiles get after SIGTERM (default: 25)"),
+      choice("log-level", all.log.level, {"debug", "info", "warn", "error", "off"},
+             "debug, info (the default), warn, error or off"),
+      choice("log-format", all.log.format, {"text", "json"}, "text (the default) or json"),
+      checked(text("metrics-listen", all.metrics_address, "Serve Prometheus metrics at this ADDRESS:PORT"),
+              check_metrics_address),
   };
-  return {check, ""};
 }
 
 } // namespace
 
-Result<std::optional<DaemonSettings>> parse_settings(int argc, char** argv) {
-  DaemonSettings settings{.cache_directory = default_cache_directory(),
-                          .workers = {.program = program_folder() + "/perch-worker"},
-                          .jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U)};
+Result<DaemonSettings> parse_settings(int argc, char** argv) {
+  DaemonSettings settings{.cache_directory = default_cache_directory(), .idle_exit = unset};
   WorkerSettings& workers = settings.workers;
-  double time_limit = 120;
-  double idle_exit = -1;
-  std::uint64_t memory_limit = 4096;
+  workers.program = program_folder() + "/perch-worker";
+  workers.time_limit = 120s;
+  workers.memory_limit = std::uint64_t{4096} << 20;
+  settings.jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
 
-  CLI::App app("Compiles modules for Perch's clients, and keeps the results in a cache.", "perchd");
-  const auto path = [&](const char* flag, const char* variable, std::string& value, const char* help) {
-    app.add_option(flag, value, help)->envname(variable)->type_name("PATH");
-  };
-  const auto number = [&](const char* flag, const char* variable, auto& value, double lowest, double highest,
-                          const char* help) {
-    app.add_option(flag, value, help)
-        ->envname(variable)
-        ->type_name("N")
-        ->check(between(lowest, highest, variable));
-  };
-  app.set_version_flag("--version", "perchd " PERCH_VERSION);
-  path("--cache-dir", "PERCH_CACHE_DIR", settings.cache_directory, "Holds cache.db and the socket");
-  path("--worker", "PERCH_WORKER", workers.program, "The perch-worker to run");
-  path("--libdevice", "PERCH_LIBDEVICE", workers.libdevice, "libdevice.10.bc, or none (default: search)");
-  path("--ptxas", "PERCH_PTXAS", workers.ptxas, "ptxas, or none (default: search)");
-  path("--linker", "PERCH_LINKER", workers.linker, "An ELF linker (default: search)");
-  number("--jobs", "PERCH_JOBS", settings.jobs, 1, 1024, "Compiles at once (default: the cores, at most 8)");
-  number("--time-limit", "PERCH_TIME_LIMIT", time_limit, 0, 86400, "Seconds for a compile (default: 120)");
-  number("--memory-limit", "PERCH_MEMORY_LIMIT", memory_limit, 0, 999999,
-         "MiB for a compile (default: 4096)");
-  number("--idle-exit", "PERCH_IDLE_EXIT", idle_exit, 0, 999999,
-         "Exit after this many idle seconds (default: 300 on demand, else never)");
-  app.add_flag("--on-demand", settings.on_demand, "Log to perchd.log, and close stderr once listening");
-  app.footer("A limit of 0 means none.");
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& answered) {
-    app.exit(answered);
-    return std::optional<DaemonSettings>();
-  } catch (const CLI::ParseError& error) {
-    return failure(error.what());
-  }
+  const Result<config::Purpose> purpose = config::apply_sources(argc, argv, table_for(settings));
+  if (!purpose)
+    return failure(purpose.error());
+  settings.purpose = *purpose;
 
-  if (settings.cache_directory.empty())
-    return failure("--cache-dir: the path is empty");
   settings.cache_directory = absolute_path(settings.cache_directory);
-  settings.idle_exit = from_seconds(idle_exit >= 0 ? idle_exit : settings.on_demand ? 300 : 0);
   workers.program = absolute_path(workers.program);
-  workers.time_limit = from_seconds(time_limit);
-  workers.memory_limit = memory_limit << 20;
   workers.scratch = settings.cache_directory + "/perchd.tmp";
-  return std::optional(std::move(settings));
+  if (settings.idle_exit == unset)
+    settings.idle_exit = settings.on_demand() ? 300s : 0s;
+  // A user may have several such daemons, which could not all have the port.
+  if (settings.on_demand())
+    settings.metrics_address.clear();
+  return settings;
 }
 
 } // namespace perch

@@ -1,20 +1,27 @@
 #pragma once
 
+#include "cache/settings.h"
+#include "daemon/config/sources.h"
+#include "daemon/log.h"
 #include "daemon/service/worker.h"
-
-#include <optional>
 
 namespace perch {
 
 struct DaemonSettings {
+  config::Purpose purpose = config::Purpose::serve;
   std::string cache_directory;
+  CacheSettings cache;
   WorkerSettings workers;
   unsigned jobs = 1;
-  std::chrono::milliseconds idle_exit{0}; // Zero means never.
-  bool on_demand = false;                 // A courier started it, and reads its stderr until it listens.
+  std::chrono::milliseconds idle_exit{0};       // Zero means never.
+  std::chrono::milliseconds drain_time{25'000}; // Kubernetes waits 30 s by default.
+  LogSettings log;
+  std::string metrics_address;
+
+  bool on_demand() const { return purpose == config::Purpose::serve_on_demand; }
 };
 
-/// From the flags, or else the environment. No value after --help or --version has been answered.
-Result<std::optional<DaemonSettings>> parse_settings(int argc, char** argv);
+/// From the flags, or else the environment, or else the file.
+Result<DaemonSettings> parse_settings(int argc, char** argv);
 
 } // namespace perch

@@ -1,6 +1,7 @@
 // The kinds of request that get no artifact. Status and metrics count by these names, so they may not change.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace perch::reasons {
@@ -22,5 +23,8 @@ inline constexpr std::string_view fault = "fault";         // The worker reporte
 inline constexpr std::string_view busy = "busy";
 inline constexpr std::string_view stopped = "stopped";
 inline constexpr std::string_view upstream = "upstream";
+
+inline constexpr std::array all{bad_request, too_large, crash,   time_limit, memory_limit,
+                                no_worker,   busy,      stopped, upstream};
 
 } // namespace perch::reasons
