@@ -1,6 +1,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PERCH_GRPC REQUIRED IMPORTED_TARGET grpc++ protobuf)
 pkg_check_modules(PERCH_OPERATIONS REQUIRED IMPORTED_TARGET libsystemd prometheus-cpp-pull tomlplusplus)
+pkg_check_modules(PERCH_OPENSSL REQUIRED IMPORTED_TARGET libssl libcrypto)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_program(PERCH_PROTOC protoc REQUIRED)
@@ -25,10 +26,15 @@ target_sources(perch_service PRIVATE service/housekeeper.cpp)
 target_compile_definitions(perch_service PUBLIC PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_service PUBLIC perch_cache perch_log)
 
+# Addresses, certificates and tokens.
+add_library(perch_credentials STATIC rpc/endpoint.cpp rpc/listen_settings.cpp rpc/pem.cpp rpc/remote.cpp
+                                     rpc/tokens.cpp)
+target_link_libraries(perch_credentials PUBLIC perch_support PRIVATE PkgConfig::PERCH_OPENSSL)
+
 # Both sides of the wire. A program takes from the archive only the side that it uses.
 add_library(perch_rpc STATIC rpc/connection.cpp rpc/server.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
 target_include_directories(perch_rpc SYSTEM PRIVATE ${generated})
-target_link_libraries(perch_rpc PUBLIC perch_cache PRIVATE perch_service PkgConfig::PERCH_GRPC)
+target_link_libraries(perch_rpc PUBLIC perch_cache perch_credentials PRIVATE perch_service PkgConfig::PERCH_GRPC)
 
 add_executable(perchd config/file.cpp config/setting.cpp config/sources.cpp doors.cpp main.cpp metrics.cpp
                       settings.cpp systemd.cpp)

@@ -1,7 +1,7 @@
 // How a client reaches perchd without linking gRPC. Link perch_courier_link; client/CMakeLists.txt adds
 // this folder.
 //
-//   perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile | tune | status | stop | clear]
+//   perch-courier --cache-dir DIRECTORY [--server ADDRESS] [compile | tune | status | stop | clear]
 //
 // For `compile`, the default, it reads one frame holding a CompileRequest from descriptor 0, writes one frame
 // holding a CompileReply to descriptor 1, and exits. Without --server it starts the directory's perchd if
@@ -25,7 +25,7 @@ namespace perch {
 /// Which daemon to ask.
 struct DaemonAddress {
   std::string cache_directory;          // Absolute.
-  std::string server;                   // "unix:PATH" of a running daemon, or empty for the directory's own.
+  std::string server;                   // As PERCH_SERVER, or empty for the directory's own daemon.
   std::vector<std::string> environment; // For the courier, and for a daemon that it starts.
 };
 

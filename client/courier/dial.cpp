@@ -15,8 +15,8 @@ namespace {
 constexpr std::chrono::milliseconds start_limit{15000};
 
 Result<Descriptor> dial_server(const std::string& server) {
-  if (!server.starts_with("unix:") || server == "unix:")
-    return failure("the server must be given as unix:PATH, not '" + server + "'; check PERCH_SERVER");
+  if (server == "unix:")
+    return failure("the server must be given as unix:PATH, but has no path; check PERCH_SERVER");
   Result<Descriptor> socket = rpc::connect_to(server.substr(5));
   if (socket && !*socket)
     return failure("no perchd listens at " + server + "; start one, or unset PERCH_SERVER");

@@ -16,9 +16,35 @@ namespace {
 constexpr int attempts = 4;
 constexpr int exit_limit_ms = 10000;
 
+Result<rpc::Remote> find_remote(const std::string& server) {
+  const Result<rpc::Endpoint> endpoint = rpc::parse_endpoint(server);
+  if (!endpoint)
+    return failure("the server must be given as unix:PATH, tls://HOST:PORT or tcp://HOST:PORT, not '" +
+                   server + "', for " + endpoint.error() + "; check PERCH_SERVER");
+  return rpc::client_security_from_environment().and_then(
+      [&](const rpc::ClientSecurity& security) { return prepare_remote(*endpoint, security); });
+}
+
+/// Behind a load balancer, a new connection may reach a replica that is not exiting.
+Result<bool> with_remote_daemon(const std::string& server, const auto& call) {
+  const Result<rpc::Remote> remote = find_remote(server);
+  if (!remote)
+    return failure(one_line(remote.error()));
+  for (int attempt = 1;; ++attempt) {
+    rpc::Connection connection(*remote);
+    const rpc::CallResult<> called = call(connection, 0);
+    if (called)
+      return true;
+    if (!called.error().daemon_left || attempt == attempts)
+      return failure(one_line("perchd at " + remote->endpoint.url() + " " + called.error().message));
+  }
+}
+
 /// Runs `call` on a connection, and again on a new one if the daemon left meanwhile, as an idle one may at
 /// any moment. False if there is no daemon.
 Result<bool> with_daemon(const DaemonAddress& daemon, IfAbsent if_absent, const auto& call) {
+  if (!daemon.server.empty() && !daemon.server.starts_with("unix:"))
+    return with_remote_daemon(daemon.server, call);
   for (int attempt = 1;; ++attempt) {
     Result<Descriptor> socket = dial(daemon, if_absent);
     if (!socket)
@@ -39,7 +65,7 @@ rpc::CallResult<> stop_and_wait(rpc::Connection& connection, pid_t process) {
   const Descriptor exit_watch(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
   if (rpc::CallResult<> stopped = connection.stop(); !stopped && !stopped.error().daemon_left)
     return stopped;
-  if (!exit_watch) { // An old kernel, or another PID namespace. The connection's end is the next best sign.
+  if (!exit_watch) { // An old kernel, or another PID namespace or machine. The connection's end must do.
     while (connection.status())
       usleep(5000);
     return {};

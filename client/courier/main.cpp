@@ -63,7 +63,7 @@ int main(int argc, char** argv) {
   const std::optional<std::string> reply = perch::run({argv + 1, argv + argc});
   if (!reply) {
     std::fputs(
-        "usage: perch-courier --cache-dir DIRECTORY [--server unix:PATH] [compile|tune|status|stop|clear]\n",
+        "usage: perch-courier --cache-dir DIRECTORY [--server ADDRESS] [compile|tune|status|stop|clear]\n",
         stderr);
     return 2;
   }

@@ -25,11 +25,12 @@ CompileReply answer(const CompileRequest& request, Tools tools, std::span<const 
     if (tools.libdevice.empty() && choice != "none")
       return {.status = CompileStatus::rejected, .error = "there is no libdevice at " + one_line(choice)};
   }
-  // An object file depends on its inputs alone, so the cache's tunings are not for it.
+  // An object file depends on its inputs alone, so the cache's tunings are not for it. Nor are they for a
+  // daemon that has passed a request on with its own.
   const Result<TuningChange> given = decode_tuning_change(request.options.tunings);
   if (!given)
     return {.status = CompileStatus::rejected, .error = given.error()};
-  if (request.options.embed)
+  if (request.options.embed || !request.options.tunings.empty())
     tunings = given->store;
   auto start = std::chrono::steady_clock::now();
   try {
