@@ -7,14 +7,21 @@ add_library(perch_client_threads STATIC
   guest/gate.cpp guest/log.cpp guest/process.cpp guest/sync.cpp)
 target_link_libraries(perch_client_threads PUBLIC perch_support ${CMAKE_DL_LIBS} Threads::Threads)
 
+set(cuda_sources cuda/allocation.cpp cuda/device.cpp cuda/driver.cpp cuda/graphs.cpp cuda/lane.cpp cuda/module.cpp)
+
+# Only the headers are needed: the ICD loader is opened at run time.
+find_path(PERCH_OPENCL_INCLUDE CL/cl.h REQUIRED)
+set(opencl_sources opencl/binaries.cpp opencl/build.cpp opencl/context.cpp opencl/icd.cpp opencl/queue.cpp
+  opencl/signals.cpp opencl/survey.cpp)
+
 # All but the C API, so that tests can reach inside.
 add_library(perch_client_core STATIC
-  cuda/device.cpp cuda/driver.cpp cuda/gate.cpp cuda/program.cpp cuda/session.cpp
-  cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp
+  device/device.cpp device/gate.cpp device/pool.cpp device/program.cpp device/selection.cpp device/session.cpp
+  ${cuda_sources} ${opencl_sources}
   runtime/device_copy.cpp runtime/kept.cpp runtime/mirror.cpp runtime/residence.cpp runtime/residency.cpp
   runtime/copy_team.cpp runtime/upload.cpp runtime/whereabouts.cpp
   fetch/bell.cpp fetch/cache_visit.cpp fetch/calls.cpp fetch/desk.cpp fetch/exchange.cpp fetch/job.cpp
-  fetch/retirement.cpp guest/variables.cpp
+  fetch/retirement.cpp guest/sealed_file.cpp guest/variables.cpp
   fetch/fetch.cpp fetch/instance.cpp fetch/library.cpp fetch/memo.cpp
   prefetch/sources.cpp
   route/break_even.cpp route/dispatch.cpp route/experience.cpp route/machine.cpp route/measure.cpp
@@ -25,11 +32,10 @@ add_library(perch_client_core STATIC
   runtime/region.cpp runtime/shape.cpp runtime/table.cpp runtime/verify.cpp)
 target_link_libraries(perch_client_core
   PUBLIC perch_cache perch_client_threads perch_courier_link perch_proto)
+target_include_directories(perch_client_core SYSTEM PUBLIC ${PERCH_OPENCL_INCLUDE})
 if(PERCH_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # The driver's functions are called through our own types, which match theirs in layout but not in name.
-  set_source_files_properties(cuda/device.cpp cuda/driver.cpp cuda/program.cpp cuda/session.cpp
-    cuda/graphs.cpp cuda/lane.cpp cuda/pointer.cpp cuda/pool.cpp kernels/code.cpp
-    PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
+  set_source_files_properties(${cuda_sources} kernels/code.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=function)
 endif()
 
 # The runtime that `perch cc` embeds is made of these too, less the functions that it never calls.
@@ -70,7 +76,7 @@ if(NOT PERCH_SANITIZE)
   endforeach()
   set_property(SOURCE cuda/driver.cpp fetch/desk.cpp fetch/exchange.cpp fetch/fetch.cpp fetch/instance.cpp
     fetch/job.cpp fetch/library.cpp route/break_even.cpp route/measure_gpu.cpp route/rates_file.cpp
-    tuning/renewal.cpp APPEND PROPERTY COMPILE_OPTIONS ${small})
+    tuning/renewal.cpp ${opencl_sources} APPEND PROPERTY COMPILE_OPTIONS ${small})
 endif()
 
 # libperch loads this, and through it oneTBB, when a call first needs threads. A sanitizer that cannot see into

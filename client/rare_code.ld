@@ -2,6 +2,16 @@
    resident with it. This gathers what only a call of a replacement, a report or a rare failure needs. */
 SECTIONS {
   .text.rare : {
+    *libperch_client_core.a:allocation*(.text)
+    *libperch_client_core.a:binaries*(.text)
+    *libperch_client_core.a:build*(.text)
+    *libperch_client_core.a:context*(.text)
+    *libperch_client_core.a:icd*(.text)
+    *libperch_client_core.a:lane*(.text)
+    *libperch_client_core.a:module*(.text)
+    *libperch_client_core.a:queue*(.text)
+    *libperch_client_core.a:signals*(.text)
+    *libperch_client_core.a:survey*(.text)
     *libperch_client_core.a:copy*(.text)
     *libperch_client_core.a:device_copy*(.text)
     *libperch_client_core.a:dispatch*(.text)

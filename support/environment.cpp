@@ -1,6 +1,7 @@
 #include "support/environment.h"
 
 #include "support/files.h"
+#include "support/gpu_target.h"
 #include "support/host_cpu.h"
 #include "support/variable_source.h"
 
@@ -56,7 +57,7 @@ CompileOptions compile_options_from_environment() {
   CompileOptions options;
   options.cpu_level = host_cpu_level();
   options.cache_class = host_cache_class();
-  options.gpu_arch = variable("PERCH_GPU_ARCH", options.gpu_arch);
+  options.gpu_arch = choose_gpu_target(gpu_wishes_from_environment());
   options.libdevice = libdevice_option(variable("PERCH_LIBDEVICE"));
   options.force = variable_is_on("PERCH_FORCE");
   options.exact_math = variable_is_on("PERCH_EXACT_MATH");

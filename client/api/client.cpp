@@ -2,8 +2,8 @@
 
 #include "client/api/report.h"
 #include "client/cpu/exit_gate.h"
-#include "client/cuda/gate.h"
-#include "client/cuda/session.h"
+#include "client/device/gate.h"
+#include "client/device/session.h"
 #include "client/guest/shield.h"
 #include "support/files.h"
 
@@ -50,7 +50,7 @@ void at_exit() {
 
 Client* open_client(Settings settings) {
   watch_for_fork();
-  cuda::watch_main_thread();
+  gpu::watch_main_thread();
   cpu::watch_main_thread();
   const auto client = std::make_shared<Client>(std::make_shared<const Settings>(std::move(settings)));
   auto lock = lock_state();
@@ -128,7 +128,9 @@ bool has_pending_module(const Client& client) {
 
 void trim_device(const Client& client) {
   reclaim_retired();
-  cuda::trim(cuda::find_device(client.settings->policy.cuda_library));
+  // An artifact that was loaded from bytes may be for either.
+  for (const gpu::Api api : {gpu::Api::cuda, gpu::Api::opencl})
+    gpu::trim(gpu::find_device(client.settings->policy.drivers, api));
 }
 
 Result<> write_report_file(const Client& client) {

@@ -4,7 +4,7 @@
 #include "client/api/error.h"
 #include "client/api/module.h"
 #include "client/api/sized.h"
-#include "client/cuda/pointer.h"
+#include "client/device/device.h"
 #include "client/kernels/state.h"
 #include "client/runtime/kept.h"
 
@@ -82,11 +82,11 @@ private:
       return fall_back(view_.why_no_code());
     if (policy_.device == DeviceChoice::cpu || policy_.device == DeviceChoice::opencl)
       return fall_back(Fallback::preference);
-    cuda::Program& program = view_.code->program;
+    gpu::Program& program = view_.code->program;
     const bool wait = (launch_.flags & PERCH_LAUNCH_WAIT) != 0 || policy_.force || policy_.wait_for_device ||
                       needs_gpu(arrays_);
-    if (Attempt<> ready = cuda::prepare(program, wait); !ready)
-      return fall_back(cuda::known_setback(program) ? *cuda::known_setback(program) : ready.error());
+    if (Attempt<> ready = gpu::prepare(program, wait); !ready)
+      return fall_back(gpu::known_setback(program) ? *gpu::known_setback(program) : ready.error());
     return check_device_memory().and_then([&] {
       return run_on_gpu({launch_, *view_.code, kernel_, arrays_, view_.state.variables, policy_}, effects_);
     });
@@ -95,12 +95,11 @@ private:
   /// A stray pointer in a kernel would ruin the context, for the host too.
   Attempt<> check_device_memory() {
     for (const Hull bytes : arrays_.on_device) {
-      const Attempt<cuda::PointerFacts> facts =
-          cuda::describe_pointer(view_.code->program.device, bytes.begin);
+      const Attempt<gpu::PointerFacts> facts = gpu::describe_pointer(view_.code->program.device, bytes.begin);
       if (!facts)
         return fall_back(facts.error());
       const Result<> suits =
-          facts->owner == cuda::Owner::host ? failure("it is not device memory") : check_kind(*facts, bytes);
+          facts->owner == gpu::Owner::host ? failure("it is not device memory") : check_kind(*facts, bytes);
       if (!suits) {
         invalid_ = "a PERCH_ON_DEVICE array is invalid: " + suits.error();
         return fall_back(Fallback::assumption);

@@ -43,8 +43,7 @@ perch_status perch_keep(perch_client* client, const void* address, size_t size) 
     if (has_pending_module(*client))
       return PERCH_PENDING;
     const Policy& policy = client->settings->policy;
-    const bool gpu_wanted = !client->settings->disabled &&
-                            (policy.device == DeviceChoice::automatic || policy.device == DeviceChoice::cuda);
+    const bool gpu_wanted = !client->settings->disabled && policy.device != DeviceChoice::cpu;
     const auto kept = keep(policy, gpu_wanted, bytes);
     return !kept ? fail_to_keep(kept.error()) : *kept ? PERCH_OK : PERCH_UNCHANGED;
   });

@@ -100,11 +100,13 @@ void describe_region(JsonWriter& json, const Module& module, const abi::Region& 
   describe_tuning(json, *module.resolution.instance, region);
   describe_routes(json, region, history.tally.runs);
   describe_launches(json, region.info, history.tally);
-  const cuda::Program& program = region.program;
-  if (program.load.state == cuda::Preparation::ready)
-    json.text("image", program.from_cubin ? "cubin" : "ptx");
+  const gpu::Program& program = region.program;
+  if (program.load.state == gpu::Preparation::ready)
+    json.text("image", program.image->form);
+  if (program.device.api == gpu::Api::opencl && gpu::has_started(program.device))
+    json.text("device", program.device.name);
   // A failure in the background may have had no call to report it to.
-  const Setback* const setback = cuda::known_setback(program);
+  const Setback* const setback = gpu::known_setback(program);
   if (const std::string& error = setback ? setback->detail : history.last_error; !error.empty())
     json.text("error", error);
   if (region.policy.verify)
@@ -116,7 +118,7 @@ std::vector<std::string> describe_regions(const Snapshot& snapshot) {
   std::vector<std::string> regions = snapshot.module.past_regions;
   if (snapshot.resolution && snapshot.resolution->instance)
     for (const abi::Region* region : regions_to_report(*snapshot.resolution->instance))
-      if (!region->info.kernels.empty() || region->policy.device != DeviceChoice::cuda) {
+      if (!region->info.kernels.empty() || !region->policy.names_gpu()) {
         JsonWriter json;
         json.object({}, [&] { describe_region(json, snapshot.module, *region); });
         regions.push_back(std::move(json).finish());

@@ -62,10 +62,10 @@ void describe_entry(JsonWriter& json, const Module& module, const Entry& entry) 
   json.number("bytes_to_device", record.bytes_to_device);
   json.number("bytes_to_host", record.bytes_to_host);
   json.number("allocations", record.allocations);
-  if (entry.code && entry.code->program.load.state == cuda::Preparation::ready)
-    json.text("image", entry.code->program.from_cubin ? "cubin" : "ptx");
+  if (entry.code && entry.code->program.load.state == gpu::Preparation::ready)
+    json.text("image", entry.code->program.image->form);
   // A failure in the background may have had no launch to report it to.
-  const Setback* const setback = entry.code ? cuda::known_setback(entry.code->program) : nullptr;
+  const Setback* const setback = entry.code ? gpu::known_setback(entry.code->program) : nullptr;
   if (const std::string& error = setback ? setback->detail : record.error; !error.empty())
     json.text("error", error);
 }

@@ -24,10 +24,10 @@ void describe_reasons(JsonWriter& json, std::string_view key, const Counts& coun
   });
 }
 
-void describe_times(JsonWriter& json, const ByRoute<RouteTimes>& all) {
+void describe_times(JsonWriter& json, const ByRoute<RouteTimes>& all, gpu::Api api) {
   for (const Route route : all_routes)
     if (const RouteTimes& times = all[route]; times.runs > 0)
-      json.object(route_names[static_cast<std::size_t>(route)], [&] {
+      json.object(route == Route::gpu ? name_of(api) : route_names[static_cast<std::size_t>(route)], [&] {
         const std::uint64_t total = times.nanoseconds;
         json.number("runs", times.runs);
         json.fine_milliseconds("total_ms", std::chrono::nanoseconds(total));
@@ -43,9 +43,10 @@ void describe_routes(JsonWriter& json, const abi::Region& region, std::uint64_t 
   fallbacks[static_cast<std::size_t>(Fallback::too_small)] += region.small_calls.total();
   const std::uint64_t serial = region.cpu.serial;
   const std::uint64_t threaded = region.cpu.threaded;
+  const gpu::Api api = region.program.device.api;
   json.object("runs", [&] {
-    json.number("cuda", gpu_runs);
-    json.number("opencl", 0);
+    for (const gpu::Api each : {gpu::Api::cuda, gpu::Api::opencl})
+      json.number(name_of(each), each == api ? gpu_runs : 0);
     json.number("cpu", serial + threaded);
     json.number("original", std::accumulate(fallbacks.begin(), fallbacks.end(), std::uint64_t{0}));
   });
@@ -59,7 +60,7 @@ void describe_routes(JsonWriter& json, const abi::Region& region, std::uint64_t 
       if (const std::string why = cpu::why_no_threads(); region.info.cpu.threaded && !why.empty())
         json.text("threads_error", why);
     });
-  json.object("times", [&] { describe_times(json, region.times); });
+  json.object("times", [&] { describe_times(json, region.times, api); });
 }
 
 } // namespace perch

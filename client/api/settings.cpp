@@ -4,6 +4,7 @@
 #include "proto/choice_flags.h"
 #include "support/environment.h"
 #include "support/files.h"
+#include "support/gpu_target.h"
 
 #include <strings.h>
 
@@ -71,9 +72,8 @@ Result<> set_server(Settings& settings, const std::string& value) {
 }
 
 /// A name with no slash is for the dynamic loader to find.
-Result<> set_cuda_library(Settings& settings, const std::string& value) {
-  return set_text(settings.policy.cuda_library,
-                  value.find('/') == std::string::npos ? value : absolute_path(value));
+Result<> set_library(std::string& setting, const std::string& value) {
+  return set_text(setting, value.find('/') == std::string::npos ? value : absolute_path(value));
 }
 
 Result<> set_choices(Settings& settings, const std::string& value) {
@@ -117,7 +117,14 @@ constexpr Option known_options[] = {
      [](Settings& s, Text v) { return set_text(s.compile.libdevice, libdevice_option(v)); }},
     {"choices", "PERCH_CHOICES", set_choices},
     {"schedule", "PERCH_SCHEDULE", set_schedule},
-    {"cuda-library", "PERCH_CUDA_LIBRARY", set_cuda_library},
+    {"cuda-library", "PERCH_CUDA_LIBRARY",
+     [](Settings& s, Text v) { return set_library(s.policy.drivers.cuda_library, v); }},
+    {"opencl-library", "PERCH_OPENCL_LIBRARY",
+     [](Settings& s, Text v) { return set_library(s.policy.drivers.opencl.library, v); }},
+    {"opencl-device", "PERCH_OPENCL_DEVICE",
+     [](Settings& s, Text v) { return set_text(s.policy.drivers.opencl.device, v); }},
+    {"opencl-cache", "PERCH_OPENCL_CACHE",
+     [](Settings& s, Text v) { return set_size(s.policy.drivers.opencl.cache_bytes, v); }},
     {"device-pool", "PERCH_DEVICE_POOL",
      [](Settings& s, Text v) { return set_size(s.policy.memory.device_pool, v); }},
     {"pinned-memory", "PERCH_PINNED_MEMORY",
@@ -136,6 +143,25 @@ constexpr Option known_options[] = {
     {"disable", "PERCH_DISABLE", [](Settings& s, Text v) { return set_switch(s.disabled, v); }},
 };
 
+std::string value_of(const Option& option, const Options& options) {
+  const auto chosen = options.find(option.name);
+  return chosen != options.end() ? chosen->second : variable(option.variable);
+}
+
+void settle_gpu(Settings& settings, const Options& options) {
+  const auto given = [&](std::string_view name) {
+    return value_of(*std::ranges::find(known_options, name, &Option::name), options);
+  };
+  gpu::OpenclOptions& opencl = settings.policy.drivers.opencl;
+  settings.compile.gpu_arch = choose_gpu_target({.device = given("device"),
+                                                 .gpu_arch = given("gpu-arch"),
+                                                 .names_cuda = !given("cuda-library").empty(),
+                                                 .names_opencl = !(opencl.library + opencl.device).empty()});
+  settings.policy.api = gpu::api_for(settings.compile.gpu_arch);
+  opencl.gpus_only = settings.policy.device != DeviceChoice::opencl;
+  opencl.cache_directory = settings.daemon.cache_directory;
+}
+
 } // namespace
 
 Result<> check_option(std::string_view name, const std::string& value) {
@@ -153,13 +179,13 @@ Result<Settings> read_settings(const Options& options) {
   copy_variables();
   Settings settings{daemon_address_from_environment(), compile_options_from_environment()};
   for (const Option& option : known_options) {
-    const auto chosen = options.find(option.name);
-    const std::string value = chosen != options.end() ? chosen->second : variable(option.variable);
+    const std::string value = value_of(option, options);
     if (value.empty())
       continue;
     if (const Result<> set = option.set(settings, value); !set)
-      return failure((chosen != options.end() ? option.name : option.variable) + (": " + set.error()));
+      return failure((options.contains(option.name) ? option.name : option.variable) + (": " + set.error()));
   }
+  settle_gpu(settings, options);
   if (const Result<> consistent = check_consistent(settings.compile); !consistent)
     return failure(consistent.error());
   settings.compile.force = settings.policy.force;

@@ -1,35 +1,29 @@
 #include "client/cuda/device.h"
 
-#include "client/cuda/gate.h"
-#include "client/guest/process.h"
+#include "client/device/gate.h"
 
 #include <cstring>
-#include <map>
 
 namespace perch::cuda {
 namespace {
 
+using gpu::stop_if_exiting;
+
 constexpr char canary_text[16] = "perch was here.";
 
-Attempt<ContextScope> push_context(Device& device) {
+Attempt<gpu::Scope> push_context(Device& device) {
   return check(device, device.driver.push_context(device.context), Fallback::driver_error,
                "pushing the context")
-      .map([&] { return ContextScope(&device); });
+      .map([&] { return gpu::Scope(&device); });
 }
 
 Attempt<> plant_canary(Device& device) {
-  const Attempt<ContextScope> scope = push_context(device);
+  const Attempt<gpu::Scope> scope = push_context(device);
   if (!scope)
     return fall_back(scope.error());
   return check(device, device.driver.allocate_pinned(&device.canary, sizeof canary_text, 0),
                Fallback::host_memory, "pinning memory")
       .map([&] { std::memcpy(device.canary, canary_text, sizeof canary_text); });
-}
-
-/// After a step in which the driver sets itself up.
-Attempt<> stop_if_exiting() {
-  close_gate_at_exit();
-  return gate_is_closed() ? fall_back(Fallback::exiting) : Attempt<>();
 }
 
 Attempt<> start_driver(Device& device) {
@@ -49,6 +43,9 @@ Attempt<> start_driver(Device& device) {
 Attempt<> open_device(Device& device) {
   const Driver& driver = device.driver;
   int handle = 0;
+  char name[256] = {};
+  int multiprocessors = 1;
+  std::size_t memory_bytes = 0;
   const auto query = [&](int& value, DeviceAttribute attribute) {
     return check(device, driver.device_attribute(&value, attribute, handle), Fallback::driver_error,
                  "querying the GPU");
@@ -56,17 +53,20 @@ Attempt<> open_device(Device& device) {
   Attempt<> retained =
       check(device, driver.get_device(&handle, 0), Fallback::no_device, "finding a GPU")
           .and_then([&] {
-            return check(device, driver.device_name(device.name, sizeof device.name - 1, handle),
-                         Fallback::driver_error, "querying the GPU");
+            return check(device, driver.device_name(name, sizeof name - 1, handle), Fallback::driver_error,
+                         "querying the GPU");
           })
           .and_then([&] { return query(device.major, DeviceAttribute::compute_capability_major); })
           .and_then([&] { return query(device.minor, DeviceAttribute::compute_capability_minor); })
-          .and_then([&] { return query(device.multiprocessors, DeviceAttribute::multiprocessor_count); })
+          .and_then([&] { return query(multiprocessors, DeviceAttribute::multiprocessor_count); })
           .and_then([&] {
-            return check(device, driver.total_memory(&device.memory_bytes, handle), Fallback::driver_error,
+            return check(device, driver.total_memory(&memory_bytes, handle), Fallback::driver_error,
                          "querying the GPU");
           })
           .and_then([&] {
+            device.name = name;
+            device.multiprocessors = multiprocessors;
+            device.memory_bytes = memory_bytes;
             return check(device, driver.retain_context(&device.context, handle), Fallback::driver_error,
                          "retaining the context");
           });
@@ -80,45 +80,8 @@ Attempt<> open_device(Device& device) {
 
 } // namespace
 
-bool Preparation::claim() {
-  std::uint32_t expected = idle;
-  return state.compare_exchange_strong(expected, running);
-}
-
-Device& find_device(const std::string& library) {
-  static constinit std::map<std::string, Device>* devices = nullptr;
-  const auto lock = lock_state();
-  if (!devices)
-    devices = new std::map<std::string, Device>;
-  if (const auto found = devices->find(library); found != devices->end())
-    return found->second;
-  std::string name = library;
-  Device& device = (*devices)[library];
-  device.library = std::move(name);
-  return device;
-}
-
-std::optional<Fallback> known_obstacle(const Device& device) {
-  // Even if libperch had not started the driver before the fork, the host may have.
-  if (fork_depth() > 0)
-    return Fallback::forked;
-  if (gate_is_closed())
-    return Fallback::exiting;
-  if (device.start.state == Preparation::failed)
-    return device.start.setback.reason;
-  if (device.lost)
-    return Fallback::device_lost;
-  return std::nullopt;
-}
-
-Attempt<> start(Device& device) {
-  if (device.start.claim())
-    device.start.complete([&] {
-      close_gate_at_exit();
-      return start_driver(device).and_then([&] { return open_device(device); });
-    });
-  wait_while(device.start.state, Preparation::running);
-  return device.start.state == Preparation::ready ? Attempt<>() : fall_back(device.start.setback);
+Attempt<> Device::open() {
+  return start_driver(*this).and_then([&] { return open_device(*this); });
 }
 
 void note(Device& device, Status status) noexcept {
@@ -135,37 +98,38 @@ Attempt<> check(Device& device, Status status, Fallback reason, std::string_view
   return fall_back(reason, std::string(action) + ": " + describe(device.driver, status));
 }
 
-void spare_host_captures(Device& device) {
+// While the host captures a graph, allocating or waiting on any other thread would otherwise spoil that
+// capture.
+void Device::adopt_thread() {
   CaptureMode mode = CaptureMode::relaxed;
-  if (const Activity::Ticket ticket = enter_driver(); ticket && device.driver.exchange_capture_mode)
-    note(device, device.driver.exchange_capture_mode(&mode));
+  if (const Activity::Ticket ticket = gpu::enter_driver(); ticket && driver.exchange_capture_mode)
+    note(*this, driver.exchange_capture_mode(&mode));
 }
 
-void PopContext::operator()(Device* device) const noexcept {
-  // A pop that fails and names no context has left ours current, so it gets a second try.
-  CUctx_st* popped = nullptr;
-  if (device->driver.pop_context(&popped) != Status::success && !popped)
-    note(*device, device->driver.pop_context(&popped));
-}
-
-Attempt<ContextScope> enter_context(Device& device) {
-  Attempt<ContextScope> scope = push_context(device);
+Attempt<> Device::enter() {
+  Attempt<gpu::Scope> scope = push_context(*this);
   if (!scope)
-    return scope;
+    return fall_back(scope.error());
   unsigned type = 0;
-  const Status status = device.driver.pointer_attribute(&type, PointerAttribute::memory_type,
-                                                        reinterpret_cast<Address>(device.canary));
+  const Status status =
+      driver.pointer_attribute(&type, PointerAttribute::memory_type, reinterpret_cast<Address>(canary));
   // After a reset, the driver is likely to give the same address to one of the host's own allocations.
-  const bool reused =
-      status == Status::success &&
-      (type != memory_type_host || std::memcmp(device.canary, canary_text, sizeof canary_text) != 0);
+  const bool reused = status == Status::success &&
+                      (type != memory_type_host || std::memcmp(canary, canary_text, sizeof canary_text) != 0);
   if (status == Status::invalid_value || reused) {
-    device.lost = true;
+    lost = true;
     return fall_back(Fallback::device_lost, "the host has reset the context");
   }
-  if (Attempt<> alive = check(device, status, Fallback::driver_error, "checking the context"); !alive)
-    return fall_back(alive.error());
-  return scope;
+  return check(*this, status, Fallback::driver_error, "checking the context").map([&] {
+    [[maybe_unused]] const gpu::Device* entered = scope->release(); // Until `leave`.
+  });
+}
+
+void Device::leave() noexcept {
+  // A pop that fails and names no context has left ours current, so it gets a second try.
+  CUctx_st* popped = nullptr;
+  if (driver.pop_context(&popped) != Status::success && !popped)
+    note(*this, driver.pop_context(&popped));
 }
 
 } // namespace perch::cuda

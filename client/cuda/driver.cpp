@@ -1,28 +1,22 @@
 #include "client/cuda/driver.h"
 
+#include "client/device/driver_library.h"
 #include "client/guest/process.h"
-
-#include <dlfcn.h>
 
 namespace perch::cuda {
 
 Result<Driver> load_driver(const std::string& library) {
   const Activity::Ticket ticket = postpone_fork();
-  void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  if (!handle)
-    return failure(dlerror());
+  Result<gpu::DriverLibrary> opened = gpu::open_driver_library(library);
+  if (!opened)
+    return failure(opened.error());
 
   Driver driver;
-  const char* missing = nullptr;
-  const auto find = [&]<typename Function>(Function& function, const char* symbol) {
-    function = reinterpret_cast<Function>(dlsym(handle, symbol));
-    if (!function && !missing)
-      missing = symbol;
-  };
-#define PERCH_FIND(name, documented, symbol, parameters) find(driver.name, #symbol);
+  const char*& missing = opened->missing;
+#define PERCH_FIND(name, documented, symbol, parameters) opened->find(driver.name, #symbol);
   PERCH_CUDA_FUNCTIONS(PERCH_FIND)
 #define PERCH_FIND_EITHER(name, documented, symbol, parameters)                                              \
-  find(driver.name, dlsym(handle, #symbol) ? #symbol : #documented);
+  opened->find(driver.name, dlsym(opened->handle, #symbol) ? #symbol : #documented);
   PERCH_CUDA_RENAMED_FUNCTIONS(PERCH_FIND_EITHER)
 #undef PERCH_FIND_EITHER
   if (missing)

@@ -12,7 +12,7 @@
 
 namespace perch::cuda {
 
-struct Device;
+class Device;
 
 struct Launch {
   CUfunc_st* function = nullptr;

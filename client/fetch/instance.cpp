@@ -27,7 +27,7 @@ Result<abi::Header*> find_header(const Library& library) {
 
 void destroy(Instance* instance) noexcept {
   for (abi::Region& region : instance->regions)
-    cuda::unload(region.program);
+    gpu::unload(region.program);
   delete instance;
 }
 

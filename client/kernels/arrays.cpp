@@ -63,7 +63,7 @@ bool may_end_neighbour(std::span<const Pointer> pointers, Hull next) {
   // Memory that is used in place has no other address.
   const auto lock = lock_state();
   const KeptRange* const range = keeping() ? find_kept(next) : nullptr;
-  return !range || range->owner == cuda::Owner::host;
+  return !range || range->owner == gpu::Owner::host;
 }
 
 /// Whether `test` holds for some kept range and the array that meets it.
@@ -128,13 +128,13 @@ std::uint64_t device_address(const Arrays& arrays, std::uintptr_t pointer) {
 
 bool needs_gpu(const Arrays& arrays) {
   return !arrays.on_device.empty() || any_kept(arrays, [](const KeptRange& range, const ArrayView&) {
-    return range.owner == cuda::Owner::device;
+    return range.owner == gpu::Owner::device;
   });
 }
 
 bool writes_in_place(const Arrays& arrays) {
   return !arrays.on_device.empty() || any_kept(arrays, [](const KeptRange& range, const ArrayView& array) {
-    return range.owner != cuda::Owner::host && range.bytes.meets(written_bytes(array));
+    return range.owner != gpu::Owner::host && range.bytes.meets(written_bytes(array));
   });
 }
 

@@ -1,6 +1,6 @@
 #include "client/kernels/check.h"
 
-#include "client/cuda/program.h"
+#include "client/cuda/module.h"
 
 #include <cstring>
 

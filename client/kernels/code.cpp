@@ -6,7 +6,7 @@ namespace {
 using cuda::Status;
 
 Attempt<> find_variables(Code& code, CUmod_st* module) {
-  cuda::Device& device = code.program.device;
+  auto& device = static_cast<cuda::Device&>(code.program.device);
   code.addresses.assign(code.module.variables.size(), 0);
   for (const DeviceKernel& kernel : code.module.kernels)
     for (const std::uint32_t index : kernel.uses) {
@@ -28,8 +28,8 @@ Attempt<> find_variables(Code& code, CUmod_st* module) {
 }
 
 /// The limit belongs to the kernel and not to a launch, so it is raised once, before any thread launches.
-Attempt<> allow_all_shared_memory(Code& code) {
-  cuda::Device& device = code.program.device;
+Attempt<> allow_all_shared_memory(Code& code, const cuda::Module& module) {
+  auto& device = static_cast<cuda::Device&>(code.program.device);
   const cuda::Driver& driver = device.driver;
   int handle = 0;
   int most = 0;
@@ -38,14 +38,14 @@ Attempt<> allow_all_shared_memory(Code& code) {
     status = driver.device_attribute(&most, cuda::DeviceAttribute::most_shared_bytes, handle);
   most = std::max<int>(most, most_shared_bytes);
   code.dynamic_shared_room.clear();
-  for (const cuda::Kernel& kernel : code.program.kernels) {
+  for (CUfunc_st* function : module.functions) {
     int fixed = 0; // With the driver's own padding.
     if (status == Status::success)
-      status = driver.function_attribute(&fixed, cuda::FunctionAttribute::shared_bytes, kernel.function);
+      status = driver.function_attribute(&fixed, cuda::FunctionAttribute::shared_bytes, function);
     const int room = std::max(most - fixed, 0);
     if (status == Status::success && most > int{most_shared_bytes})
-      status = driver.set_function_attribute(kernel.function,
-                                             cuda::FunctionAttribute::most_dynamic_shared_bytes, room);
+      status =
+          driver.set_function_attribute(function, cuda::FunctionAttribute::most_dynamic_shared_bytes, room);
     code.dynamic_shared_room.push_back(room);
   }
   return check(device, status, Fallback::load_failed, "setting the kernels' shared memory");
@@ -53,24 +53,28 @@ Attempt<> allow_all_shared_memory(Code& code) {
 
 } // namespace
 
-Code::Code(DeviceModule description, std::string arch, cuda::Device& device)
+Code::Code(DeviceModule description, std::string arch, gpu::Device& device)
     : module(std::move(description)), kernel_names(names_of(module.kernels)),
       variable_names(names_of(module.variables)), gpu_arch(std::move(arch)),
       image{.ptx = std::move(module.ptx), .cubin = std::move(module.cubin)},
       program{device, image, gpu_arch} {
   for (const DeviceName& name : kernel_names)
     image.kernels.push_back({.name = name.symbol});
-  program.inspect = [this](CUmod_st* loaded) {
-    return find_variables(*this, loaded).and_then([&] { return allow_all_shared_memory(*this); });
+  program.inspect = [this](const gpu::Image& candidate) {
+    const auto& loaded = static_cast<const cuda::Module&>(candidate);
+    return find_variables(*this, loaded.handle).and_then([&] {
+      return allow_all_shared_memory(*this, loaded);
+    });
   };
 }
 
 Code::~Code() {
-  cuda::unload(program);
+  gpu::unload(program);
 }
 
-std::shared_ptr<Code> make_code(DeviceModule module, std::string gpu_arch, const std::string& cuda_library) {
-  auto code = std::make_shared<Code>(std::move(module), std::move(gpu_arch), cuda::find_device(cuda_library));
+std::shared_ptr<Code> make_code(DeviceModule module, std::string gpu_arch, const gpu::Drivers& drivers) {
+  auto code = std::make_shared<Code>(std::move(module), std::move(gpu_arch),
+                                     gpu::find_device(drivers, gpu::Api::cuda));
   code->program.owner = code;
   return code;
 }

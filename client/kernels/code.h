@@ -1,13 +1,13 @@
 // A module of hand-written kernels, as it is or will be loaded on one device.
 #pragma once
 
-#include "client/cuda/program.h"
+#include "client/cuda/module.h"
 #include "proto/device_module.h"
 
 namespace perch::kernels {
 
 struct Code {
-  Code(DeviceModule description, std::string arch, cuda::Device& device);
+  Code(DeviceModule description, std::string arch, gpu::Device& device);
   Code(const Code&) = delete;
   Code& operator=(const Code&) = delete;
   ~Code();
@@ -17,7 +17,7 @@ struct Code {
   std::vector<DeviceName> variable_names;
   std::string gpu_arch;
   RegionInfo image;
-  cuda::Program program;
+  gpu::Program program;
 
   // These two may be read once the program is prepared.
   std::vector<cuda::Address> addresses;           // Of each variable that a kernel uses.
@@ -25,6 +25,6 @@ struct Code {
 };
 
 /// Does not touch the driver.
-std::shared_ptr<Code> make_code(DeviceModule module, std::string gpu_arch, const std::string& cuda_library);
+std::shared_ptr<Code> make_code(DeviceModule module, std::string gpu_arch, const gpu::Drivers& drivers);
 
 } // namespace perch::kernels

@@ -1,5 +1,6 @@
 #include "client/kernels/run.h"
 
+#include "client/cuda/lane.h"
 #include "client/guest/process.h"
 #include "client/runtime/mirror.h"
 #include "client/runtime/residence.h"
@@ -18,7 +19,7 @@ Transfer transfer_of(const std::string& bytes) {
 /// The limits that differ between GPUs, and so are no fault of the caller's.
 Attempt<> check_device_limits(const Job& job) {
   const auto [x, y, z] = job.launch.block;
-  if (const std::uint32_t most = job.code.program.kernels[job.kernel].limits.threads; x * y * z > most)
+  if (const std::uint32_t most = job.code.program.image->limits[job.kernel].threads; x * y * z > most)
     return fall_back(Fallback::launch_failed,
                      "this GPU has registers for only " + std::to_string(most) +
                          " of the kernel's threads in a block; give it __launch_bounds__");
@@ -57,7 +58,7 @@ public:
         .and_then([&] { return launch(); })
         .and_then([&] { return each_mirror([&](Mirror& mirror) { return receive_array(mirror); }); })
         .and_then([&] { return receive_variables(); })
-        .and_then([&] { return session_.wait(); })
+        .and_then([&] { return session_.lane().wait(); })
         .map([&] { commit_all(); });
   }
 
@@ -124,9 +125,10 @@ private:
       job_.variables.value(index).is_stale = true;
     residence_.begin_writing();
     effects_.launched = true;
-    return session_.launch_now(job_.code.program.kernels[job_.kernel].function, kernel_.name.source,
-                               {std::to_array(launch.grid), std::to_array(launch.block)}, launch.shared_bytes,
-                               parameters.data());
+    auto& lane = static_cast<cuda::Lane&>(session_.lane());
+    return lane.launch_now(cuda::module_of(job_.code.program).functions[job_.kernel], kernel_.name.source,
+                           {std::to_array(launch.grid), std::to_array(launch.block)}, launch.shared_bytes,
+                           parameters.data());
   }
 
   Attempt<> receive_array(const Mirror& mirror) {
@@ -136,8 +138,8 @@ private:
   Attempt<> receive_variables() {
     for (std::size_t i = 0; i < new_values_.size(); ++i) {
       std::string& bytes = new_values_[i];
-      if (Attempt<> queued = session_.receive(reinterpret_cast<std::byte*>(bytes.data()),
-                                              job_.code.addresses[kernel_.writes[i]], bytes.size());
+      if (Attempt<> queued = session_.lane().receive(reinterpret_cast<std::byte*>(bytes.data()),
+                                                     job_.code.addresses[kernel_.writes[i]], bytes.size());
           !queued)
         return queued;
       effects_.bytes_to_host += bytes.size();
@@ -167,7 +169,7 @@ private:
   std::vector<std::string> new_values_; // Parallels DeviceKernel::writes.
   std::unique_ptr<std::byte[]> unpinned_results_;
   Residence residence_;
-  cuda::Session session_;
+  gpu::Session session_;
   Uploader uploader_{session_, job_.policy.threads};
 };
 

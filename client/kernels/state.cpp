@@ -29,7 +29,7 @@ Result<> adopt(State& state, const Artifact& artifact, const Policy& policy) {
     Result<DeviceModule> module = decode_device_module(artifact.device_module);
     if (!module)
       return failure(module.error());
-    std::shared_ptr<Code> code = make_code(std::move(*module), artifact.gpu_arch, policy.cuda_library);
+    std::shared_ptr<Code> code = make_code(std::move(*module), artifact.gpu_arch, policy.drivers);
     const auto lock = lock_state();
     state.code = std::move(code);
   }

@@ -16,18 +16,20 @@ using abi::Outcome;
 std::optional<Fallback> gpu_obstacle(const abi::Region& region) {
   if (region.policy.device == DeviceChoice::cpu)
     return Fallback::no_cpu_back_end;
-  if (region.policy.device == DeviceChoice::opencl)
+  const gpu::Api api = region.program.device.api;
+  if (region.policy.device == DeviceChoice::opencl && api != gpu::Api::opencl)
     return Fallback::no_opencl_back_end;
+  if (region.policy.device == DeviceChoice::cuda && api != gpu::Api::cuda)
+    return Fallback::no_cuda_back_end;
   if (region.info.kernels.empty())
     return Fallback::unprofitable;
-  if (const std::optional<Fallback> obstacle = cuda::known_obstacle(region.program))
+  if (const std::optional<Fallback> obstacle = gpu::known_obstacle(region.program))
     return obstacle;
   return floating_point_mode_is_default() ? std::nullopt : std::optional(Fallback::floating_point_mode);
 }
 
 bool may_use_cpu(const abi::Region& region) {
-  const DeviceChoice device = region.policy.device;
-  return region.info.cpu.present && (device == DeviceChoice::automatic || device == DeviceChoice::cpu);
+  return region.info.cpu.present && !region.policy.names_gpu();
 }
 
 Demand demand_of(const RegionInfo& region, const abi::Offer& offer, const Crossing& crossing) {
@@ -149,8 +151,7 @@ private:
       return is_open(Route::threaded) ? Route::threaded
              : is_open(Route::serial) ? Route::serial
                                       : Route::original;
-    return region_.experience->choose(offer_.operations, allowed,
-                                      region_.program.device.start.state == cuda::Preparation::ready);
+    return region_.experience->choose(offer_.operations, allowed, gpu::has_started(region_.program.device));
   }
 
   /// A run that is verified works on cold copies, and one that is forced has no choice to inform. One
@@ -216,7 +217,7 @@ std::optional<Fallback> known_obstacle(const abi::Region& region) {
     return Fallback::floating_point_mode;
   const bool wants_gpu = preference == Preference::gpu || (policy.force && preference != Preference::cpu);
   if (region.info.cpu.gpu_parts && wants_gpu && policy.device == DeviceChoice::automatic &&
-      !cuda::known_obstacle(region.program))
+      !gpu::known_obstacle(region.program))
     return Fallback::gpu_parts;
   return may_use_cpu(region) ? std::nullopt : gpu_obstacle(region);
 }

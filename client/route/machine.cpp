@@ -6,9 +6,9 @@
 
 namespace perch {
 
-Machine::Machine(std::string directory, std::string cuda_library)
-    : directory(std::move(directory)), cuda_library(std::move(cuda_library)),
-      history_{load_rates(this->directory, this->cuda_library)}, known_(&history_.back()) {}
+Machine::Machine(std::string directory, std::string device_path)
+    : directory(std::move(directory)), device_path(std::move(device_path)),
+      history_{load_rates(this->directory, this->device_path)}, known_(&history_.back()) {}
 
 void Machine::publish(const auto& change) {
   const auto lock = lock_state();
@@ -30,14 +30,14 @@ void Machine::update(const std::string& gpu_name, const GpuRates& rates) {
     known.rates.gpu = rates;
     known.gpu_name = gpu_name;
   });
-  store_rates(directory, cuda_library, gpu_name, rates);
+  store_rates(directory, device_path, gpu_name, rates);
 }
 
-Machine& find_machine(const std::string& directory, const std::string& cuda_library) {
+Machine& find_machine(const std::string& directory, const std::string& device_path) {
   static constinit std::list<Machine>* machines = nullptr;
   const auto find = [&] {
     return std::ranges::find_if(*machines, [&](const Machine& machine) {
-      return machine.directory == directory && machine.cuda_library == cuda_library;
+      return machine.directory == directory && machine.device_path == device_path;
     });
   };
   auto lock = lock_state();
@@ -47,7 +47,7 @@ Machine& find_machine(const std::string& directory, const std::string& cuda_libr
     return *found;
   lock.unlock();
   std::list<Machine> fresh;
-  fresh.emplace_back(directory, cuda_library);
+  fresh.emplace_back(directory, device_path);
   lock.lock();
   if (find() == machines->end())
     machines->splice(machines->end(), fresh);

@@ -10,10 +10,10 @@ namespace perch {
 
 class Machine {
 public:
-  Machine(std::string directory, std::string cuda_library);
+  Machine(std::string directory, std::string device_path);
 
   const std::string directory; // The cache's.
-  const std::string cuda_library;
+  const std::string device_path;
 
   /// Set by whoever sets out to measure that part, which is tried once in a process.
   std::atomic<bool> cpu_claimed = false;
@@ -35,6 +35,6 @@ private:
 };
 
 /// One for each pair, for the life of the process. The first call reads the stored rates.
-Machine& find_machine(const std::string& directory, const std::string& cuda_library);
+Machine& find_machine(const std::string& directory, const std::string& device_path);
 
 } // namespace perch

@@ -1,6 +1,6 @@
 #include "client/route/measure.h"
 
-#include "client/cuda/session.h"
+#include "client/device/session.h"
 #include "client/guest/process.h"
 #include "client/runtime/region.h"
 
@@ -25,10 +25,10 @@ void once_in_background(std::atomic<bool>& claimed, const auto& work) {
 }
 
 void update_gpu(const abi::Region& region) {
-  cuda::Device& device = region.program.device;
-  cuda::spare_host_captures(device);
-  const Attempt<GpuRates> rates = measure_gpu(region.policy);
-  cuda::trim(device); // The host may have trimmed already, and knows nothing of these blocks.
+  gpu::Device& device = region.program.device;
+  device.adopt_thread();
+  const Attempt<GpuRates> rates = measure_gpu(region.policy, device.api);
+  gpu::trim(device); // The host may have trimmed already, and knows nothing of these blocks.
   if (rates)
     region.machine.update(device.name, *rates);
   else

@@ -1,6 +1,7 @@
 // Measures this machine's rates, once for each cache directory, on a thread that no call waits for.
 #pragma once
 
+#include "client/device/selection.h"
 #include "client/route/model.h"
 #include "client/runtime/fallback.h"
 
@@ -16,7 +17,7 @@ void measure_after(const abi::Region& region, Route route, double seconds);
 CpuRates measure_cpu();
 
 /// Some tens of milliseconds of a card whose driver has started.
-Attempt<GpuRates> measure_gpu(const Policy& policy);
+Attempt<GpuRates> measure_gpu(const Policy& policy, gpu::Api api);
 
 /// A rate for the model, which divides by it.
 std::uint64_t rate_of(double amount, double seconds);

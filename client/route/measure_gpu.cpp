@@ -49,6 +49,18 @@ end:
 }
 )";
 
+constexpr const char* kernel_source = R"(
+__kernel void perch_rates(__global uchar* buffer, long origin, long points, long rounds) {
+  __global float* array = (__global float*)(buffer + origin);
+  for (long i = get_global_id(0); i < points; i += get_global_size(0)) {
+    float x = array[i];
+    for (int left = rounds; left != 0; --left)
+      x = mad(x, x, x);
+    array[i] = x;
+  }
+}
+)";
+
 // A round stands for an operation and its loop, as the compiler counts them. ptxas unrolls the loop.
 constexpr double operations_per_round = 3;
 constexpr double long_enough_seconds = 1e-3;
@@ -64,26 +76,31 @@ struct Trial {
   std::int64_t written = 1;
 };
 
-RegionInfo probe_region() {
-  return {
+RegionInfo probe_region(gpu::Api api) {
+  RegionInfo region{
       .function = "measuring rates",
       .arrays =
           {{.name = "zeros", .element_size = 4, .alignment = 4, .sent_is_touched = true, .cleared = true}},
       .kernels = {{.name = "perch_rates", .dimensions = 1, .block = {256, 1, 1}, .parameters = 3}},
-      .ptx = kernel_ptx};
+      .ptx = kernel_ptx,
+      .opencl = {kernel_source}};
+  if (api == gpu::Api::opencl)
+    region.kernels.front().buffers = {{.parameter = 0, .array = 0}};
+  return region;
 }
 
 /// Like any program that has been loaded, it lasts as long as the process.
 struct Probe {
   Policy policy;
-  Artifact artifact{.regions = {probe_region()}};
+  Artifact artifact;
   abi::Region region{artifact, artifact.regions.front(), policy};
   Probe* next = nullptr; // So that a leak checker can see that they are still owned.
 };
 
-abi::Region& new_probe(const Policy& policy) {
+abi::Region& new_probe(const Policy& policy, gpu::Api api) {
   static constinit Probe* probes = nullptr;
-  auto* const probe = new Probe{policy};
+  auto* const probe = new Probe{
+      policy, {.regions = {probe_region(api)}, .gpu_arch = api == gpu::Api::opencl ? "opencl" : ""}};
   probe->policy.time_kernels = false;
   const auto lock = lock_state();
   probe->next = std::exchange(probes, probe);
@@ -93,7 +110,7 @@ abi::Region& new_probe(const Policy& policy) {
 /// After a failure, every time is zero.
 class Timer {
 public:
-  explicit Timer(abi::Region& region) : region_(region), state_(cuda::prepare(region.program, true)) {}
+  explicit Timer(abi::Region& region) : region_(region), state_(gpu::prepare(region.program, true)) {}
 
   const Attempt<>& state() const { return state_; }
 
@@ -146,8 +163,8 @@ private:
 
 } // namespace
 
-Attempt<GpuRates> measure_gpu(const Policy& policy) {
-  abi::Region& region = new_probe(policy);
+Attempt<GpuRates> measure_gpu(const Policy& policy, gpu::Api api) {
+  abi::Region& region = new_probe(policy, api);
   Timer timer(region);
   const auto count = [](std::int64_t a, std::int64_t b) {
     return static_cast<double>(a) * static_cast<double>(b);

@@ -13,8 +13,8 @@ namespace perch {
 enum class Route : std::uint8_t { original, serial, threaded, gpu };
 inline constexpr std::array all_routes{Route::original, Route::serial, Route::threaded, Route::gpu};
 
-/// Reports use these, so they may not change.
-inline constexpr std::array route_names{"original", "serial", "threaded", "cuda"};
+/// Reports use these, so they may not change. The GPU route has the name of its API.
+inline constexpr std::array route_names{"original", "serial", "threaded"};
 
 template <typename T>
 struct ByRoute : std::array<T, all_routes.size()> {

@@ -1,18 +1,12 @@
-// The file is a BLAKE2b hash, and then the message that it is the hash of. It is replaced whole, so a reader
-// needs no lock. Of two writers at once, one's entry is lost, and is measured again.
+// Of two writers at once, one's entry is lost, and is measured again.
 #include "client/route/rates_file.h"
 
-#include "client/guest/log.h"
+#include "client/guest/sealed_file.h"
 #include "proto/wire.h"
-#include "support/cache_directory.h"
-#include "support/descriptor.h"
 #include "support/environment.h"
-#include "support/hash.h"
 #include "support/host_cpu.h"
 
-#include <fcntl.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -81,15 +75,10 @@ struct wire::Fields<Entries> {
 namespace {
 
 /// All that settles which card a process gets. A home directory may be shared between machines.
-std::string path_to_card(const std::string& cuda_library) {
+std::string path_to_card(const std::string& device_path) {
   utsname host{};
   uname(&host);
-  return host.nodename + ("\n" + cuda_library) + "\n" + variable("CUDA_VISIBLE_DEVICES");
-}
-
-std::string checksum(std::string_view message) {
-  const Digest digest = hash(message);
-  return {digest.begin(), digest.end()};
+  return host.nodename + ("\n" + device_path) + "\n" + variable("CUDA_VISIBLE_DEVICES");
 }
 
 template <typename Group>
@@ -100,17 +89,7 @@ bool has_no_zero(const Group& rates) {
 }
 
 Entries read_entries(const std::string& directory) {
-  // A pipe in the file's place must not block the host.
-  const Descriptor file(open((directory + "/rates").c_str(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0 || !check_cache_directory(directory).value_or(false))
-    return {};
-  std::string bytes(std::min<std::size_t>(status.st_size, most_bytes), '\0');
-  if (read(file.get(), bytes.data(), bytes.size()) < static_cast<ssize_t>(sizeof(Digest)))
-    return {};
-  const std::string_view message = std::string_view(bytes).substr(sizeof(Digest));
-  if (!bytes.starts_with(checksum(message)))
-    return {};
+  const std::string message = read_sealed(directory, "rates", most_bytes).value_or("");
   Entries entries = wire::parse<Entries>(message, "rates").value_or(Entries{});
   const auto now = static_cast<std::uint64_t>(std::time(nullptr));
   std::erase_if(entries.all, [&](const Entry& entry) {
@@ -120,28 +99,18 @@ Entries read_entries(const std::string& directory) {
 }
 
 void store(const std::string& directory, Entry entry) {
-  if (!check_cache_directory(directory).value_or(false))
-    return;
   Entries entries = read_entries(directory);
   std::erase_if(entries.all,
                 [&](const Entry& old) { return old.name == entry.name && old.path == entry.path; });
   entry.measured_at = std::time(nullptr);
   entries.all.insert(entries.all.begin(), std::move(entry));
   entries.all.resize(std::min(entries.all.size(), most_entries));
-  const std::string message = wire::payload(entries);
-  const std::string bytes = checksum(message) + message;
-  const std::string path = directory + "/rates";
-
-  const QuietWrites quiet;
-  std::string draft = path + ".XXXXXX";
-  const Descriptor file(mkostemp(draft.data(), O_CLOEXEC));
-  if (file && !(write_all(file.get(), bytes) && rename(draft.c_str(), path.c_str()) == 0))
-    unlink(draft.c_str());
+  write_sealed(directory, "rates", wire::payload(entries));
 }
 
 } // namespace
 
-KnownRates load_rates(const std::string& directory, const std::string& cuda_library) {
+KnownRates load_rates(const std::string& directory, const std::string& device_path) {
   KnownRates known;
   const std::vector<Entry> entries = read_entries(directory).all;
   if (entries.empty())
@@ -153,7 +122,7 @@ KnownRates load_rates(const std::string& directory, const std::string& cuda_libr
     known.rates.cpu = cpu->cpu;
     known.cpu_measured = true;
   }
-  if (const auto gpu = std::ranges::find(entries, path_to_card(cuda_library), &Entry::path);
+  if (const auto gpu = std::ranges::find(entries, path_to_card(device_path), &Entry::path);
       gpu != entries.end()) {
     known.rates.gpu = gpu->gpu;
     known.gpu_name = gpu->name;
@@ -165,9 +134,9 @@ void store_rates(const std::string& directory, const CpuRates& rates) {
   store(directory, {.name = host_cpu_model(), .cpu = rates});
 }
 
-void store_rates(const std::string& directory, const std::string& cuda_library, const std::string& gpu_name,
+void store_rates(const std::string& directory, const std::string& device_path, const std::string& gpu_name,
                  const GpuRates& rates) {
-  store(directory, {.name = gpu_name, .path = path_to_card(cuda_library), .gpu = rates});
+  store(directory, {.name = gpu_name, .path = path_to_card(device_path), .gpu = rates});
 }
 
 } // namespace perch

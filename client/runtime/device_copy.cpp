@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::array<std::uint64_t, 3> word_sizes{8, 4, 1}; // There is a kernel for each.
 constexpr std::array parameter_names{"to",    "to_row", "to_plane", "from", "from_row", "from_plane",
-                                     "words", "rows",   "total",    "mask", "marked",   "size"};
+                                     "words", "rows",   "total",    "mask", "lead",     "size"};
 
-/// Copies `total` words: `words` in each row, and `rows` in each plane. With a `mask`, the word at address a
-/// is copied only if mask[(a - marked) / size] is set.
-std::string kernel_text(const std::string& name, std::uint64_t word_size) {
+/// Copies `total` words: `words` in each row, and `rows` in each plane. With a `mask`, the word that is d
+/// bytes past `from` is copied only if mask[(lead + d) / size] is set.
+std::string ptx_kernel(const std::string& name, std::uint64_t word_size) {
   std::string parameters;
   std::string loads;
   for (const std::string parameter : parameter_names) {
@@ -35,7 +35,8 @@ next:
   add.u64 %source, %from, %x;
   mad.lo.u64 %source, %y, %from_row, %source; mad.lo.u64 %source, %z, %from_plane, %source;
   setp.eq.u64 %p, %mask, 0; @%p bra copy;
-  sub.u64 %t, %source, %marked; div.u64 %t, %t, %size; add.u64 %t, %t, %mask;
+  sub.u64 %t, %source, %from; add.u64 %t, %t, %lead;
+  div.u64 %t, %t, %size; add.u64 %t, %t, %mask;
   ld.global.u8 %value, [%t]; setp.eq.u64 %p, %value, 0; @%p bra skip;
 copy:
   add.u64 %t, %to, %x; mad.lo.u64 %t, %y, %to_row, %t; mad.lo.u64 %t, %z, %to_plane, %t;
@@ -49,23 +50,49 @@ done:
 )";
 }
 
-RegionInfo copier_region() {
+std::string opencl_kernel(const std::string& name, std::uint64_t word_size) {
+  const std::string word = word_size == 8 ? "ulong" : word_size == 4 ? "uint" : "uchar";
+  return "__kernel void " + name + R"((
+    __global uchar* target, long to, long to_row, long to_plane,
+    __global const uchar* source, long from, long from_row, long from_plane,
+    long words, long rows, long total, __global const uchar* marks, long mask, long lead, long size) {
+  typedef )" +
+         word + R"( word;
+  for (long i = get_global_id(0); i < total; i += get_global_size(0)) {
+    const long x = i % words * sizeof(word), y = i / words % rows, z = i / words / rows;
+    const long d = x + y * from_row + z * from_plane;
+    if (!marks || marks[mask + (lead + d) / size])
+      *(__global word*)(target + (to + x + y * to_row + z * to_plane)) =
+          *(__global const word*)(source + (from + d));
+  }
+}
+)";
+}
+
+RegionInfo copier_region(gpu::Api api) {
   RegionInfo region{.function = "copy", .ptx = ".version 6.0\n.target sm_50\n.address_size 64\n"};
   for (const std::uint64_t word_size : word_sizes) {
     const std::string name = "perch_copy_" + std::to_string(word_size);
-    region.kernels.push_back(
-        {.name = name, .dimensions = 1, .block = {256, 1, 1}, .parameters = parameter_names.size()});
-    region.ptx += kernel_text(name, word_size);
+    region.kernels.push_back({.name = name,
+                              .dimensions = 1,
+                              .block = {256, 1, 1},
+                              .parameters = parameter_names.size(),
+                              .buffers = {{0}, {3}, {9}}}); // to, from and mask.
+    if (api == gpu::Api::cuda)
+      region.ptx += ptx_kernel(name, word_size);
+    else
+      region.opencl.source += opencl_kernel(name, word_size);
   }
   return region;
 }
 
 struct Copier {
-  explicit Copier(cuda::Device& device) : program{device, region, no_cubin} {}
+  explicit Copier(gpu::Device& device)
+      : region(copier_region(device.api)), program{device, region, no_cubin} {}
 
-  RegionInfo region = copier_region();
+  RegionInfo region;
   std::string no_cubin;
-  cuda::Program program;
+  gpu::Program program;
 };
 
 /// Calls `queue(home, mirror, planes, rows)` for each instance of the innermost two loops.
@@ -83,15 +110,15 @@ Attempt<> for_each_slab(std::span<const Rows::Loop> loops, std::uint64_t home, s
 
 } // namespace
 
-cuda::Program& find_copier(cuda::Device& device) {
-  static constinit std::map<cuda::Device*, Copier>* copiers = nullptr;
+gpu::Program& find_copier(gpu::Device& device) {
+  static constinit std::map<gpu::Device*, Copier>* copiers = nullptr;
   const auto lock = lock_state();
   if (!copiers)
-    copiers = new std::map<cuda::Device*, Copier>;
+    copiers = new std::map<gpu::Device*, Copier>;
   return copiers->try_emplace(&device, device).first->second.program;
 }
 
-Attempt<> copy_on_device(cuda::Session& session, const cuda::Program& copier, const DeviceCopy& copy) {
+Attempt<> copy_on_device(gpu::Session& session, const gpu::Program& copier, const DeviceCopy& copy) {
   if (copy.box.pieces == 0)
     return {};
   // The mirror stands where the staging buffer would.
@@ -127,11 +154,12 @@ Attempt<> copy_on_device(cuda::Session& session, const cuda::Program& copier, co
                                                                       word(rows.count),
                                                                       word(extents[0]),
                                                                       copy.mask,
-                                                                      copy.mirror,
+                                                                      from[0] - copy.mirror,
                                                                       box.element_size};
     const Shape shape =
-        choose_shape(copier.region.kernels[kernel].block, extents, copier.kernels[kernel].limits);
-    return session.launch(copier, kernel, shape, arguments.data());
+        choose_shape(copier.region.kernels[kernel].block, extents, copier.image->limits[kernel]);
+    const std::array buffers{to[0], from[0], copy.mask};
+    return session.lane().launch({copier, kernel, shape, arguments.data(), buffers});
   };
   return for_each_slab(all.loops, all.host, start, queue);
 }

@@ -4,13 +4,13 @@
 // choose.
 #pragma once
 
-#include "client/cuda/session.h"
+#include "client/device/session.h"
 #include "client/runtime/layout.h"
 
 namespace perch {
 
 /// One for each device, for the life of the process. It must be prepared before a copy.
-cuda::Program& find_copier(cuda::Device& device);
+gpu::Program& find_copier(gpu::Device& device);
 
 struct DeviceCopy {
   const Transfer& box;      // Its `host` is ignored.
@@ -21,6 +21,6 @@ struct DeviceCopy {
 };
 
 /// Queues it among the kernels.
-Attempt<> copy_on_device(cuda::Session& session, const cuda::Program& copier, const DeviceCopy& copy);
+Attempt<> copy_on_device(gpu::Session& session, const gpu::Program& copier, const DeviceCopy& copy);
 
 } // namespace perch

@@ -13,6 +13,7 @@ namespace perch {
 enum class Fallback {
   no_cpu_back_end,
   no_opencl_back_end,
+  no_cuda_back_end,
   preference,
   gpu_parts,
   scratch_memory,
@@ -27,6 +28,8 @@ enum class Fallback {
   device_starting,
   no_driver,
   no_device,
+  unsuitable_device,
+  build_failed,
   load_failed,
   device_memory,
   host_memory,
@@ -43,13 +46,17 @@ enum class Fallback {
 
 /// Reports use these, so they may not change.
 inline constexpr std::array fallback_names{
-    "no cpu back end",       "no opencl back end",   "preference",         "parts on the gpu",
-    "out of scratch memory", "floating-point mode",  "assumption failed",  "check failed",
-    "unreadable memory",     "arrays overlap",       "size overflow",      "too small",
-    "not profitable",        "device starting",      "no driver",          "no device",
-    "kernel load failed",    "out of device memory", "out of host memory", "transfer failed",
-    "launch failed",         "driver error",         "device lost",        "kept memory",
-    "module pending",        "no artifact",          "forked child",       "process exiting",
+    "no cpu back end",     "no opencl back end", "no cuda back end",
+    "preference",          "parts on the gpu",   "out of scratch memory",
+    "floating-point mode", "assumption failed",  "check failed",
+    "unreadable memory",   "arrays overlap",     "size overflow",
+    "too small",           "not profitable",     "device starting",
+    "no driver",           "no device",          "unsuitable device",
+    "kernel build failed", "kernel load failed", "out of device memory",
+    "out of host memory",  "transfer failed",    "launch failed",
+    "driver error",        "device lost",        "kept memory",
+    "module pending",      "no artifact",        "forked child",
+    "process exiting",
 };
 static_assert(fallback_names.size() == static_cast<std::size_t>(Fallback::exiting) + 1);
 

@@ -29,7 +29,7 @@ Attempt<Call*> begin_on_gpu(abi::Region& region, abi::Array* arrays, const Stopw
                             bool needs_gpu) noexcept {
   const auto begin = [&]() -> Attempt<Call*> {
     const Policy& policy = region.policy;
-    if (Attempt<> ready = cuda::prepare(region.program, policy.force || policy.wait_for_device || needs_gpu);
+    if (Attempt<> ready = gpu::prepare(region.program, policy.force || policy.wait_for_device || needs_gpu);
         !ready)
       return fall_back(std::move(ready.error()));
     auto call = std::make_unique<Call>(region, watch);

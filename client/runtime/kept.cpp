@@ -1,6 +1,6 @@
 #include "client/runtime/kept.h"
 
-#include "client/cuda/session.h"
+#include "client/device/session.h"
 #include "client/guest/process.h"
 #include "client/guest/shield.h"
 #include "client/runtime/copy.h"
@@ -15,7 +15,7 @@ constinit std::uint64_t kept_count = 0;
 
 namespace {
 
-using cuda::Owner;
+using gpu::Owner;
 
 constinit std::map<std::uintptr_t, KeptRange>* ranges = nullptr; // By their ends.
 constinit Turnstile turnstile(1);
@@ -86,7 +86,7 @@ std::string describe(const Setback& setback) {
   return setback.detail.empty() ? reason : reason + ": " + setback.detail;
 }
 
-Result<> check_kind(const cuda::PointerFacts& facts, Hull bytes) {
+Result<> check_kind(const gpu::PointerFacts& facts, Hull bytes) {
   if (facts.owner == Owner::host)
     return is_unmapped(bytes) ? failure("the range is neither readable nor memory of the GPU") : Result<>();
   if (facts.owner == Owner::device && facts.device_ordinal != 0)
@@ -98,14 +98,15 @@ Result<> check_kind(const cuda::PointerFacts& facts, Hull bytes) {
 }
 
 Attempt<> read_from_device(const KeptRange& range, Hull bytes, void* to) {
-  if (const std::optional<Fallback> obstacle = cuda::known_obstacle(range.device()))
+  if (const std::optional<Fallback> obstacle = gpu::known_obstacle(range.device()))
     return fall_back(*obstacle);
-  cuda::Session session(range.device(), range.limits);
+  gpu::Session session(range.device(), range.limits);
   return session.open()
       .and_then([&] {
-        return session.receive(static_cast<std::byte*>(to), range.on_device(bytes.begin), bytes.size());
+        return session.lane().receive(static_cast<std::byte*>(to), range.on_device(bytes.begin),
+                                      bytes.size());
       })
-      .and_then([&] { return session.wait(); });
+      .and_then([&] { return session.lane().wait(); });
 }
 
 Attempt<> bring_back(KeptRange& range, Hull bytes) {
@@ -113,7 +114,7 @@ Attempt<> bring_back(KeptRange& range, Hull bytes) {
     return fall_back(Fallback::kept_memory, "the CPU cannot touch it");
   if (range.owner == Owner::managed) {
     // Its pages go with the context.
-    const std::optional<Fallback> obstacle = cuda::known_obstacle(range.device());
+    const std::optional<Fallback> obstacle = gpu::known_obstacle(range.device());
     return obstacle ? fall_back(*obstacle) : Attempt<>();
   }
   // A copy that fails may spoil the host's bytes, but those were stale, and still count as such.
@@ -134,12 +135,12 @@ void expect_host_writes(KeptRange& range, Hull bytes) {
 }
 
 tl::expected<bool, KeepFailure> keep(const Policy& policy, bool gpu_wanted, Hull bytes) {
-  cuda::Program& copier = find_copier(cuda::find_device(policy.cuda_library));
+  gpu::Program& copier = find_copier(gpu::find_device(policy.drivers, policy.api));
   const Attempt<> ready = gpu_wanted
-                              ? cuda::prepare(copier, true)
+                              ? gpu::prepare(copier, true)
                               : fall_back(Fallback::no_device, "the client's options rule out the GPU");
-  const Attempt<cuda::PointerFacts> facts =
-      ready.and_then([&] { return cuda::describe_pointer(copier.device, bytes.begin); });
+  const Attempt<gpu::PointerFacts> facts =
+      ready.and_then([&] { return gpu::describe_pointer(copier.device, bytes.begin); });
   if (!facts && is_unmapped(bytes))
     return refuse(KeepError::unavailable,
                   "the CPU cannot read the range, and no GPU can be used: " + describe(facts.error()));
@@ -190,9 +191,9 @@ tl::expected<void, KeepFailure> unkeep(std::uintptr_t address) {
   --std::atomic_ref(kept_count);
   lock.unlock();
   shielded([&] {
-    if (range->image.empty() || cuda::known_obstacle(range->device()))
+    if (range->image.empty() || gpu::known_obstacle(range->device()))
       return;
-    if (cuda::Session session(range->device(), range->limits); session.open())
+    if (gpu::Session session(range->device(), range->limits); session.open())
       session.release(range->image);
   });
   if (!fetched)

@@ -2,7 +2,7 @@
 // does, and not to a client.
 #pragma once
 
-#include "client/cuda/pointer.h"
+#include "client/device/device.h"
 #include "client/runtime/region.h"
 #include "client/runtime/whereabouts.h"
 
@@ -10,20 +10,20 @@ namespace perch {
 
 struct KeptRange {
   Hull bytes;
-  cuda::Owner owner;
-  cuda::Program& copier; // Prepared, on the range's device.
-  cuda::MemoryLimits limits;
+  gpu::Owner owner;
+  gpu::Program& copier; // Prepared, on the range's device.
+  gpu::MemoryLimits limits;
 
   // These two are for the host's own memory alone. Other kinds have one copy, which is always the newest.
   Whereabouts whereabouts{bytes};
-  cuda::Blocks image; // The copy on the device, from the first call that uses it.
+  gpu::Blocks image; // The copy on the device, from the first call that uses it.
 
-  cuda::Device& device() const { return copier.device; }
+  gpu::Device& device() const { return copier.device; }
 
   /// An image starts this far into its block, so that each byte is aligned as it is on the host.
   std::uint64_t lead() const { return bytes.begin % 256; }
   std::uint64_t on_device(std::uintptr_t address) const {
-    return owner == cuda::Owner::host ? image.front().address + lead() + (address - bytes.begin) : address;
+    return owner == gpu::Owner::host ? image.front().address + lead() + (address - bytes.begin) : address;
   }
 };
 
@@ -52,7 +52,7 @@ std::string name_of(const KeptRange& range);
 std::string describe(const Setback& setback);
 
 /// Fails unless calls can use the bytes, whose first has these facts.
-Result<> check_kind(const cuda::PointerFacts& facts, Hull bytes);
+Result<> check_kind(const gpu::PointerFacts& facts, Hull bytes);
 
 /// Makes the bytes of a range right for the CPU to read, or says why they are not. Needs the turn.
 Attempt<> bring_back(KeptRange& range, Hull bytes);

@@ -7,11 +7,12 @@
 namespace perch {
 namespace {
 
-Attempt<> receive_pieces(cuda::Session& session, const Transfer& transfer, std::uint64_t first,
+Attempt<> receive_pieces(gpu::Session& session, const Transfer& transfer, std::uint64_t first,
                          std::uint64_t size, std::byte* staged, std::uint64_t& total) {
   const std::uint64_t bytes = transfer.piece * size;
   for (std::uint64_t i = 0; i < transfer.pieces; ++i) {
-    if (Attempt<> queued = session.receive(staged + i * bytes, first + transfer.piece_start(i) * size, bytes);
+    if (Attempt<> queued =
+            session.lane().receive(staged + i * bytes, first + transfer.piece_start(i) * size, bytes);
         !queued)
       return queued;
     total += bytes;
@@ -19,7 +20,7 @@ Attempt<> receive_pieces(cuda::Session& session, const Transfer& transfer, std::
   return {};
 }
 
-Attempt<> copy_within_device(cuda::Session& session, const Mirror& mirror, const Transfer& box,
+Attempt<> copy_within_device(gpu::Session& session, const Mirror& mirror, const Transfer& box,
                              bool to_mirror) {
   if (!mirror.home || mirror.in_place || box.pieces == 0)
     return {};
@@ -74,7 +75,7 @@ std::optional<Mirror> plan_mirror(const RegionInfo& region, abi::Array* arrays, 
   return mirror;
 }
 
-Attempt<> allocate(cuda::Session& session, Mirror& mirror) {
+Attempt<> allocate(gpu::Session& session, Mirror& mirror) {
   const DeviceLayout& layout = mirror.layout;
   const std::uint64_t size = mirror.view.info.element_size;
   mirror.array.device = mirror.array.mask = 0;
@@ -95,7 +96,7 @@ Attempt<> allocate(cuda::Session& session, Mirror& mirror) {
   });
 }
 
-Attempt<> stage_results(cuda::Session& session, const Uploader& uploader, std::span<Mirror> mirrors,
+Attempt<> stage_results(gpu::Session& session, const Uploader& uploader, std::span<Mirror> mirrors,
                         std::unique_ptr<std::byte[]>& overflow) {
   const std::uint64_t limit = session.limits().pinned;
   const std::uint64_t room = limit - std::min(limit, uploader.pinned_bytes());
@@ -118,30 +119,30 @@ Attempt<> stage_results(cuda::Session& session, const Uploader& uploader, std::s
   return {};
 }
 
-Attempt<> send(cuda::Session& session, Uploader& uploader, const Mirror& mirror) {
+Attempt<> send(gpu::Session& session, Uploader& uploader, const Mirror& mirror) {
   const ArrayInfo& info = mirror.view.info;
   // In place, every element has a value, and nothing reads the mask.
   if (mirror.in_place || mirror.layout.elements == 0)
     return {};
   Attempt<> queued;
   if (info.cleared)
-    queued = session.clear(mirror.first, mirror.layout.elements * info.element_size);
+    queued = session.lane().clear(mirror.first, mirror.layout.elements * info.element_size);
   if (queued && info.masked)
-    queued = session.clear(mirror.first_mark, mirror.layout.elements);
+    queued = session.lane().clear(mirror.first_mark, mirror.layout.elements);
   if (queued && !mirror.home)
     queued = uploader.send(mirror.sent, mirror.first, info.sent_is_touched ? nullptr : info.name.c_str());
   return queued;
 }
 
-Attempt<> copy_in(cuda::Session& session, const Mirror& mirror) {
+Attempt<> copy_in(gpu::Session& session, const Mirror& mirror) {
   return copy_within_device(session, mirror, mirror.sent, true);
 }
 
-Attempt<> copy_out(cuda::Session& session, const Mirror& mirror) {
+Attempt<> copy_out(gpu::Session& session, const Mirror& mirror) {
   return copy_within_device(session, mirror, mirror.written, false);
 }
 
-Attempt<> receive(cuda::Session& session, const Mirror& mirror, std::uint64_t& bytes) {
+Attempt<> receive(gpu::Session& session, const Mirror& mirror, std::uint64_t& bytes) {
   const Transfer& box = mirror.written;
   Attempt<> queued = receive_pieces(session, box, mirror.first, box.element_size, mirror.results, bytes);
   if (queued && mirror.view.info.masked)

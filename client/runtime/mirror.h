@@ -34,22 +34,22 @@ std::optional<Mirror> plan_mirror(const RegionInfo& region, abi::Array* arrays, 
                                   const KeptRange* home);
 
 /// Sets the array's device addresses. Its home must have its image.
-Attempt<> allocate(cuda::Session& session, Mirror& mirror);
+Attempt<> allocate(gpu::Session& session, Mirror& mirror);
 
 /// Sets `results`, which must all wait on the host at once. Those that the limit on pinned memory has no room
 /// for wait in `overflow`, to which the driver copies through buffers of its own.
-Attempt<> stage_results(cuda::Session& session, const Uploader& uploader, std::span<Mirror> mirrors,
+Attempt<> stage_results(gpu::Session& session, const Uploader& uploader, std::span<Mirror> mirrors,
                         std::unique_ptr<std::byte[]>& overflow);
 
 /// Queues the uploads that give the array and its mask their first values.
-Attempt<> send(cuda::Session& session, Uploader& uploader, const Mirror& mirror);
+Attempt<> send(gpu::Session& session, Uploader& uploader, const Mirror& mirror);
 
 /// For a resident array that is not used in place: queues the copy from its home, or the one back.
-Attempt<> copy_in(cuda::Session& session, const Mirror& mirror);
-Attempt<> copy_out(cuda::Session& session, const Mirror& mirror);
+Attempt<> copy_in(gpu::Session& session, const Mirror& mirror);
+Attempt<> copy_out(gpu::Session& session, const Mirror& mirror);
 
 /// Queues the downloads into `results`, and adds their size to `bytes`.
-Attempt<> receive(cuda::Session& session, const Mirror& mirror, std::uint64_t& bytes);
+Attempt<> receive(gpu::Session& session, const Mirror& mirror, std::uint64_t& bytes);
 
 /// Writes the results to the caller's memory.
 void commit(const Mirror& mirror, std::uint32_t most_threads) noexcept;

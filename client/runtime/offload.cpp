@@ -5,7 +5,7 @@
 namespace perch {
 namespace {
 
-using cuda::Stream;
+using gpu::Stream;
 
 std::uint64_t points_in(const std::int64_t* extents) {
   std::uint64_t points = 1;
@@ -64,8 +64,6 @@ Attempt<> Offload::plan() {
   const bool timed = options_.timed || region_.policy.time_kernels || region_.policy.time_calls;
   overlaps_ = large && several_kernels && !timed && !residence_.any();
   clocked_ = large || timed;
-  if (options_.timed)
-    session_.forgo_graphs();
   return {};
 }
 
@@ -89,13 +87,13 @@ Attempt<> Offload::send_arrays(const auto& wanted) {
   const auto is_due = [&](const Mirror& mirror) { return !mirror.is_sent && wanted(mirror); };
   if (std::ranges::none_of(mirrors_, is_due))
     return {};
-  Attempt<> done = session_.flush();
+  Attempt<> done = session_.lane().flush();
   for (Mirror& mirror : mirrors_)
     if (done && is_due(mirror)) {
       mirror.is_sent = true;
       done = perch::send(session_, uploader_, mirror);
     }
-  return done.and_then([&] { return session_.order(Stream::uploads, Stream::kernels); });
+  return done.and_then([&] { return session_.lane().order(Stream::uploads, Stream::kernels); });
 }
 
 /// These arrays wait for the kernels so far, and later kernels run meanwhile.
@@ -107,7 +105,7 @@ Attempt<> Offload::receive_arrays(const auto& wanted) {
     return {};
   // No kernel may have used the array, and then its mask has yet to be cleared.
   Attempt<> done =
-      send_arrays(is_due).and_then([&] { return session_.order(Stream::kernels, Stream::downloads); });
+      send_arrays(is_due).and_then([&] { return session_.lane().order(Stream::kernels, Stream::downloads); });
   for (Mirror& mirror : mirrors_)
     if (done && is_due(mirror)) {
       mirror.is_received = true;
@@ -119,7 +117,7 @@ Attempt<> Offload::receive_arrays(const auto& wanted) {
 Attempt<> Offload::send() {
   return residence_.claim(region_.program.device, options_.in_place)
       .and_then([&] { return plan(); })
-      .and_then([&] { return session_.open(overlaps_); })
+      .and_then([&] { return session_.open({.overlap = overlaps_, .replay = !options_.timed}); })
       .and_then([&] { return allocate(); })
       .and_then([&] { return uploader_.pin(); })
       .and_then([&] { return stage_results(session_, uploader_, mirrors_, unpinned_results_); })
@@ -130,7 +128,7 @@ Attempt<> Offload::send() {
 Attempt<> Offload::before_first_launch() {
   if (std::exchange(launched_, true))
     return {};
-  Attempt<> done = clocked_ ? session_.start_clock() : Attempt<>();
+  Attempt<> done = clocked_ ? session_.lane().start_clock() : Attempt<>();
   for (const Mirror& mirror : mirrors_)
     if (done)
       done = copy_in(session_, mirror);
@@ -144,7 +142,7 @@ Attempt<> Offload::hear_alarm() {
   const auto is_alarm = [](const Mirror& mirror) { return mirror.view.info.alarm && mirror.written_rows; };
   const auto alarm = std::ranges::find_if(mirrors_, is_alarm);
   if (alarm != mirrors_.end()) {
-    if (Attempt<> heard = receive_arrays(is_alarm).and_then([&] { return session_.wait(); }); !heard)
+    if (Attempt<> heard = receive_arrays(is_alarm).and_then([&] { return session_.lane().wait(); }); !heard)
       return heard;
     if (std::ranges::any_of(std::span(alarm->results, alarm->view.info.element_size),
                             [](std::byte each) { return each != std::byte{0}; }))
@@ -154,12 +152,21 @@ Attempt<> Offload::hear_alarm() {
   return {};
 }
 
+std::span<const std::uint64_t> Offload::find_buffers(const KernelInfo& kernel) {
+  buffers_.clear();
+  for (const BufferParameter& buffer : kernel.buffers) {
+    const auto mirror = std::ranges::find(mirrors_, buffer.array, &Mirror::index);
+    buffers_.push_back(mirror == mirrors_.end() ? 0 : buffer.mask ? mirror->first_mark : mirror->first);
+  }
+  return buffers_;
+}
+
 Attempt<> Offload::launch(std::uint64_t kernel, const std::int64_t* extents, const std::int64_t* blocks,
                           const std::uint64_t* arguments) {
   if (kernel >= tally_.kernels.size() || std::min({extents[0], extents[1], extents[2]}) < 1)
     return fall_back(Fallback::launch_failed, "the artifact asked for an impossible launch");
   const KernelInfo& info = region_.info.kernels[kernel];
-  const ShapeLimits& limits = region_.program.kernels[kernel].limits;
+  const ShapeLimits& limits = region_.program.image->limits[kernel];
   const std::optional<Shape> shape =
       blocks ? exact_shape(info.block, blocks, limits) : choose_shape(info.block, extents, limits);
   if (!shape)
@@ -171,7 +178,9 @@ Attempt<> Offload::launch(std::uint64_t kernel, const std::int64_t* extents, con
   };
   return send_arrays(is_used)
       .and_then([&] { return before_first_launch(); })
-      .and_then([&] { return session_.launch(region_.program, kernel, *shape, arguments); })
+      .and_then([&] {
+        return session_.lane().launch({region_.program, kernel, *shape, arguments, find_buffers(info)});
+      })
       .and_then([&] {
         const std::uint64_t points = points_in(extents);
         tally_.kernels[kernel] = {tally_.kernels[kernel].launches + 1, *shape};
@@ -187,10 +196,10 @@ Attempt<> Offload::receive() {
     if (done)
       done = copy_out(session_, mirror);
   if (done && clocked_)
-    done = session_.stop_clock();
+    done = session_.lane().stop_clock();
   return done.and_then([&] { return receive_arrays([](const Mirror&) { return true; }); })
-      .and_then([&] { return session_.wait(); })
-      .map([&] { kernel_seconds_ = clocked_ ? session_.kernel_seconds() : std::nullopt; });
+      .and_then([&] { return session_.lane().wait(); })
+      .map([&] { kernel_seconds_ = clocked_ ? session_.lane().kernel_seconds() : std::nullopt; });
 }
 
 void Offload::commit() noexcept {

@@ -53,12 +53,14 @@ private:
   Attempt<> receive_arrays(const auto& wanted);
   Attempt<> before_first_launch();
   Attempt<> hear_alarm();
+  std::span<const std::uint64_t> find_buffers(const KernelInfo& kernel);
 
   abi::Region& region_;
   abi::Array* arrays_;
   const OffloadOptions options_;
   const Clock::time_point start_ = Clock::now();
   std::vector<Mirror> mirrors_;
+  std::vector<std::uint64_t> buffers_; // Of the latest launch.
   bool overlaps_ = false;
   bool clocked_ = false;
   bool launched_ = false;
@@ -69,7 +71,7 @@ private:
   // The session waits for the device when it goes, so what the device uses comes before it.
   std::unique_ptr<std::byte[]> unpinned_results_;
   Residence residence_;
-  cuda::Session session_;
+  gpu::Session session_;
   Uploader uploader_{session_, region_.policy.threads};
 };
 

@@ -35,8 +35,9 @@ void count(abi::Region& region, ReasonCounts& counts, const char* outcome, Fallb
 } // namespace
 
 abi::Region::Region(const Artifact& artifact, const RegionInfo& info, const Policy& policy)
-    : info(info), policy(policy), program{cuda::find_device(policy.cuda_library), info, artifact.gpu_arch},
-      machine(find_machine(policy.cache_directory, policy.cuda_library)) {
+    : info(info), policy(policy),
+      program{gpu::find_device(policy.drivers, gpu::api_for(artifact.gpu_arch)), info, artifact.gpu_arch},
+      machine(find_machine(policy.cache_directory, gpu::path_to_device(policy.drivers, program.device.api))) {
   history.tally.kernels.resize(info.kernels.size());
 }
 

@@ -1,7 +1,7 @@
 // The runtime's state for one region of one loaded artifact.
 #pragma once
 
-#include "client/cuda/program.h"
+#include "client/device/program.h"
 #include "client/guest/log.h"
 #include "client/route/experience.h"
 #include "client/route/machine.h"
@@ -27,13 +27,17 @@ struct Policy {
   bool time_calls = false;
   bool tuning = true; // Variants may take calls.
   Specialise specialise = Specialise::automatic;
-  std::string cuda_library = "libcuda.so.1";
-  cuda::MemoryLimits memory;
+  gpu::Drivers drivers;
+  gpu::Api api = gpu::Api::cuda; // Of the target that it compiles for. Each region follows its own artifact.
+  gpu::MemoryLimits memory;
   Log log;
   std::uint32_t threads = 0;                              // At most, for one call. 0 is no limit.
   std::uint64_t scratch_limit = 1U << 30;                 // Bytes, for one call.
   std::string cache_directory;                            // Where the measured rates are kept.
   std::shared_ptr<std::atomic<std::uint64_t>> mismatches; // One count for all of the client's regions.
+
+  /// Then the CPU route is closed.
+  bool names_gpu() const { return device == DeviceChoice::cuda || device == DeviceChoice::opencl; }
 };
 
 struct KernelTally {
@@ -84,7 +88,7 @@ struct abi::Region {
 
   const RegionInfo& info;
   const Policy& policy;
-  cuda::Program program;
+  gpu::Program program;
   Machine& machine;
   Family* family = nullptr; // Null for a variant.
 

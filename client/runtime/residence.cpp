@@ -7,18 +7,18 @@ namespace perch {
 
 void Residence::for_each_imaged(const auto& visit) const {
   for (std::size_t i = 0; i < ranges_.size(); ++i)
-    if (ranges_[i] && ranges_[i]->owner == cuda::Owner::host)
+    if (ranges_[i] && ranges_[i]->owner == gpu::Owner::host)
       visit(*ranges_[i], view_of(region_, arrays_, i));
 }
 
 Residence::~Residence() {
   for (std::size_t i = 0; writing_ && i < ranges_.size(); ++i)
-    if (ranges_[i] && ranges_[i]->owner != cuda::Owner::host &&
+    if (ranges_[i] && ranges_[i]->owner != gpu::Owner::host &&
         view_of(region_, arrays_, i).moves(written_box))
       forbid_original();
 }
 
-Attempt<> Residence::claim(const cuda::Device& device, bool wanted) {
+Attempt<> Residence::claim(const gpu::Device& device, bool wanted) {
   if (!keeping() || !meets_kept(region_, arrays_))
     return {};
   Turnstile::Turn turn = take_turn();
@@ -51,11 +51,11 @@ Attempt<> Residence::claim(const cuda::Device& device, bool wanted) {
   return {};
 }
 
-Attempt<> Residence::allocate(cuda::Session& session, Uploader& uploader) {
+Attempt<> Residence::allocate(gpu::Session& session, Uploader& uploader) {
   Attempt<> allocated;
   for_each_imaged([&](KeptRange& range, const ArrayView& array) {
     if (allocated && range.image.empty()) {
-      cuda::Blocks image;
+      gpu::Blocks image;
       allocated = session.allocate(range.lead() + range.bytes.size(), &image).map([](std::uint64_t) {});
       const auto lock = lock_state();
       range.image.swap(image);

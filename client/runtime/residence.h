@@ -17,12 +17,12 @@ public:
 
   /// An array is resident if `wanted`, and it lies within one range on this device. Kept bytes of any other
   /// are brought back, and it crosses as usual.
-  Attempt<> claim(const cuda::Device& device, bool wanted);
+  Attempt<> claim(const gpu::Device& device, bool wanted);
   bool any() const { return turn_ != nullptr; }
   const KeptRange* range_of(std::size_t array) const { return any() ? ranges_[array] : nullptr; }
 
   /// These two put on the device what it lacks. The uploader is pinned between them.
-  Attempt<> allocate(cuda::Session& session, Uploader& uploader);
+  Attempt<> allocate(gpu::Session& session, Uploader& uploader);
   Attempt<> send(Uploader& uploader) const;
 
   /// Before anything is queued that writes a resident array.

@@ -10,7 +10,7 @@
 namespace perch {
 namespace {
 
-using cuda::Owner;
+using gpu::Owner;
 
 constexpr Hull all_memory{0, UINTPTR_MAX};
 
@@ -35,7 +35,7 @@ bool is_kept(Hull bytes) {
 
 /// Whether it is known that the CPU cannot have the newest data of all of a range.
 bool is_out_of_reach(const KeptRange& range) {
-  const bool gone = cuda::known_obstacle(range.device()).has_value();
+  const bool gone = gpu::known_obstacle(range.device()).has_value();
   if (range.owner != Owner::host)
     return range.owner == Owner::device || gone;
   return range.whereabouts.first(range.bytes, Where::lost) ||

@@ -17,8 +17,8 @@ Shape choose_shape(const Triple& preferred, const std::int64_t* extents, const S
   Triple& block = shape.block;
   Triple useful{};
   for (int d = 0; d < 3; ++d) {
-    useful[d] =
-        std::min<std::uint64_t>(std::bit_ceil(static_cast<std::uint64_t>(extents[d])), limits.block[d]);
+    const std::uint64_t wanted = limits.steady ? preferred[d] : std::bit_ceil<std::uint64_t>(extents[d]);
+    useful[d] = std::min<std::uint64_t>(wanted, limits.block[d]);
     block[d] = std::min(preferred[d], useful[d]);
   }
 

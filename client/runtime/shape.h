@@ -18,6 +18,7 @@ struct ShapeLimits {
   Triple grid;
   Triple block;
   std::uint32_t threads; // In a block.
+  bool steady = false;   // The driver compiles a kernel anew for each block, so a block ignores the extents.
 };
 
 /// Fits a launch to its extents, each at least 1. `preferred` is the block for large extents, and no block

@@ -2,11 +2,11 @@
 
 namespace perch {
 
-std::uint64_t chunk_bytes(const cuda::MemoryLimits& limits) {
+std::uint64_t chunk_bytes(const gpu::MemoryLimits& limits) {
   // Crossing the bus takes a chunk some 100 µs, which hides the few that it takes to queue it.
   constexpr std::uint64_t most = 2U << 20;
   constexpr std::uint64_t least = 4096;
-  return std::clamp(limits.pinned / (2 * cuda::ring_slots) / least * least, least, most);
+  return std::clamp(limits.pinned / (2 * gpu::ring_slots) / least * least, least, most);
 }
 
 void Uploader::announce(const Transfer& transfer) {
@@ -22,14 +22,14 @@ Attempt<> Uploader::pin() {
 
 Attempt<std::byte*> Uploader::make_room(std::uint64_t bytes) {
   if (filled_ + bytes > slot_bytes_) {
-    Attempt<> free = session_.close_slot(slots_closed_++ % cuda::ring_slots);
-    if (free && slots_closed_ >= cuda::ring_slots)
-      free = session_.wait_for_slot(slots_closed_ % cuda::ring_slots);
+    Attempt<> free = session_.lane().close_slot(slots_closed_++ % gpu::ring_slots);
+    if (free && slots_closed_ >= gpu::ring_slots)
+      free = session_.lane().wait_for_slot(slots_closed_ % gpu::ring_slots);
     if (!free)
       return fall_back(free.error());
     filled_ = 0;
   }
-  return ring_ + slots_closed_ % cuda::ring_slots * slot_bytes_ + std::exchange(filled_, filled_ + bytes);
+  return ring_ + slots_closed_ % gpu::ring_slots * slot_bytes_ + std::exchange(filled_, filled_ + bytes);
 }
 
 Attempt<> Uploader::send_chunk(const CopyTeam& team, const Transfer& chunk, std::uint64_t first,
@@ -46,7 +46,7 @@ Attempt<> Uploader::send_chunk(const CopyTeam& team, const Transfer& chunk, std:
   const std::uint64_t bytes = chunk.piece * chunk.element_size;
   for (std::uint64_t i = 0; i < chunk.pieces; ++i) {
     const std::uint64_t address = first + chunk.piece_start(i) * chunk.element_size;
-    if (Attempt<> queued = session_.send(address, *staged + i * bytes, bytes); !queued)
+    if (Attempt<> queued = session_.lane().send(address, *staged + i * bytes, bytes); !queued)
       return queued;
     bytes_sent_ += bytes;
   }

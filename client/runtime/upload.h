@@ -2,13 +2,13 @@
 // gathered, so it crosses while the host gathers the next, and is still in the cache when it does.
 #pragma once
 
-#include "client/cuda/session.h"
+#include "client/device/session.h"
 #include "client/runtime/copy_team.h"
 
 namespace perch {
 
 /// The size of a slot of the ring. A call that moves no more than this is a small one.
-std::uint64_t chunk_bytes(const cuda::MemoryLimits& limits);
+std::uint64_t chunk_bytes(const gpu::MemoryLimits& limits);
 
 /// Rounds up to whole cache lines.
 inline std::uint64_t staged_size(std::uint64_t bytes) {
@@ -17,15 +17,13 @@ inline std::uint64_t staged_size(std::uint64_t bytes) {
 
 class Uploader {
 public:
-  Uploader(cuda::Session& session, std::uint32_t most_threads)
+  Uploader(gpu::Session& session, std::uint32_t most_threads)
       : session_(session), most_threads_(most_threads), slot_bytes_(chunk_bytes(session.limits())) {}
 
   /// Each transfer is announced before `pin`, and may be sent after it.
   void announce(const Transfer& transfer);
   Attempt<> pin();
-  std::uint64_t pinned_bytes() const {
-    return total_ > slot_bytes_ ? cuda::ring_slots * slot_bytes_ : total_;
-  }
+  std::uint64_t pinned_bytes() const { return total_ > slot_bytes_ ? gpu::ring_slots * slot_bytes_ : total_; }
 
   /// `first` is the device address that the transfer's pieces count from. `unsure` names a box that may be
   /// unreadable, and is null for any other.
@@ -37,7 +35,7 @@ private:
   Attempt<std::byte*> make_room(std::uint64_t bytes);
   Attempt<> send_chunk(const CopyTeam& team, const Transfer& chunk, std::uint64_t first, const char* unsure);
 
-  cuda::Session& session_;
+  gpu::Session& session_;
   std::uint32_t most_threads_;
   std::uint64_t slot_bytes_;
   std::uint64_t total_ = 0;

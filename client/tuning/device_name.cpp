@@ -21,8 +21,8 @@ std::uint32_t tuning_threads(const Policy& policy) {
 
 std::string device_name(const abi::Region& region, TunedRoute route) {
   if (route == TunedRoute::gpu) {
-    const cuda::Device& device = region.program.device;
-    return device.start.state == cuda::Preparation::ready ? device.name : std::string();
+    const gpu::Device& device = region.program.device;
+    return gpu::has_started(device) ? device.name : std::string();
   }
   const std::uint32_t threads = tuning_threads(region.policy);
   return host_cpu_level() + ", " + host_cpu_model() + ", " + std::to_string(threads) +

@@ -39,13 +39,12 @@ bool suits_gpu(Variant& variant) {
   const Policy& policy = variant.region.policy;
   const std::string& wanted = variant.region.info.variant.gpu;
   if (wanted.empty() || policy.device == DeviceChoice::cpu)
-    return wanted.empty() && policy.device != DeviceChoice::cuda;
+    return wanted.empty() && !policy.names_gpu();
   // Until some call has started the GPU, the default code runs. One that may wait for it does so here.
-  cuda::Program& program = variant.region.program;
-  if (program.device.start.state != cuda::Preparation::ready && (policy.force || policy.wait_for_device))
-    shielded([&] { [[maybe_unused]] const Attempt<> prepared = cuda::prepare(program, true); });
-  return program.device.start.state == cuda::Preparation::ready && program.device.name == wanted &&
-         !cuda::known_obstacle(program);
+  gpu::Program& program = variant.region.program;
+  if (!gpu::has_started(program.device) && (policy.force || policy.wait_for_device))
+    shielded([&] { [[maybe_unused]] const Attempt<> prepared = gpu::prepare(program, true); });
+  return gpu::has_started(program.device) && program.device.name == wanted && !gpu::known_obstacle(program);
 }
 
 /// A specialisation may have no kernels, and only a call's arrays tell whether it can do without them.

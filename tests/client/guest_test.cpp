@@ -73,12 +73,12 @@ TEST(Guest, AHostThatResetsTheContextRetiresTheDevice) {
 
 // After a reset the driver may pin the same address again, for the host, and then knows it as before.
 TEST(Guest, AResetIsSeenWhenTheCanaryHoldsAnothersData) {
-  cuda::Device device{.library = PERCH_SIMULATOR};
-  ASSERT_TRUE(cuda::start(device));
-  EXPECT_TRUE(cuda::enter_context(device));
+  cuda::Device device(PERCH_SIMULATOR);
+  ASSERT_TRUE(gpu::start(device));
+  EXPECT_TRUE(gpu::enter(device));
   *static_cast<char*>(device.canary) = 0;
-  EXPECT_FALSE(cuda::enter_context(device));
-  EXPECT_EQ(cuda::known_obstacle(device), Fallback::device_lost);
+  EXPECT_FALSE(gpu::enter(device));
+  EXPECT_EQ(gpu::known_obstacle(device), Fallback::device_lost);
 }
 
 TEST(Guest, ALimitOnFileSizesRaisesNoSignal) {

@@ -1,5 +1,5 @@
 // The runtime's arithmetic, with no device.
-#include "client/cuda/program.h"
+#include "client/cuda/module.h"
 #include "client/runtime/copy.h"
 #include "client/runtime/guard.h"
 #include "client/runtime/shape.h"

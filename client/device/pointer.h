@@ -1,9 +1,9 @@
 // What the driver knows about memory of the host's.
 #pragma once
 
-#include "client/cuda/device.h"
+#include <cstdint>
 
-namespace perch::cuda {
+namespace perch::gpu {
 
 enum class Owner {
   host,    // Ordinary or pinned memory.
@@ -18,7 +18,4 @@ struct PointerFacts {
   std::uint64_t end = 0;
 };
 
-/// Needs a started device.
-Attempt<PointerFacts> describe_pointer(Device& device, std::uint64_t address);
-
-} // namespace perch::cuda
+} // namespace perch::gpu

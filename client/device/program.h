@@ -1,21 +1,19 @@
 // One region's kernels on one device. Any thread may call anything here.
 #pragma once
 
-#include "client/cuda/device.h"
-#include "client/runtime/shape.h"
+#include "client/device/device.h"
 #include "proto/artifact.h"
 
 #include <functional>
 
-namespace perch::cuda {
+namespace perch::gpu {
 
-// The same on every GPU since compute capability 3.0.
-inline constexpr Triple largest_grid{0x7fffffff, 65535, 65535};
-inline constexpr Triple largest_block{1024, 1024, 64};
+/// Kernels that a driver has. Each API adds its handles, which only Device::unload gives back.
+struct Image {
+  virtual ~Image() = default;
 
-struct Kernel {
-  CUfunc_st* function = nullptr;
-  ShapeLimits limits;
+  const char* form = "";           // What it was loaded from, for reports.
+  std::vector<ShapeLimits> limits; // Parallels RegionInfo::kernels.
 };
 
 /// Once `prepare` has been called, a program and its region must last as long as the process, or have an
@@ -25,13 +23,11 @@ struct Program {
   const RegionInfo& region;
   const std::string& gpu_arch; // The cubin's.
   Preparation load;
-  std::vector<Kernel> kernels;
-  bool from_cubin = false;
-  CUmod_st* module = nullptr;
+  std::unique_ptr<Image> image;
   std::weak_ptr<void> owner; // The thread that loads the program keeps this alive.
 
-  /// The last step of loading, if set. It runs on that thread, once `kernels` is filled in.
-  std::function<Attempt<>(CUmod_st*)> inspect;
+  /// For hand-written kernels: the last step of loading, on that thread, which may still refuse the image.
+  std::function<Attempt<>(const Image&)> inspect;
 };
 
 /// Why the program is known to be of no use, if it is. Cheap, and does not touch the driver.
@@ -48,7 +44,4 @@ Attempt<> prepare(Program& program, bool wait);
 /// graph may hold them.
 void unload(Program& program) noexcept;
 
-/// A cubin runs on its own major version, from its minor version on. One for "sm_90a" runs on 9.0 alone.
-bool cubin_suits(std::string_view gpu_arch, int major, int minor);
-
-} // namespace perch::cuda
+} // namespace perch::gpu

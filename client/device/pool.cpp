@@ -1,9 +1,9 @@
-#include "client/cuda/pool.h"
+#include "client/device/pool.h"
 
-#include "client/cuda/device.h"
+#include "client/device/device.h"
 #include "client/guest/process.h"
 
-namespace perch::cuda {
+namespace perch::gpu {
 namespace {
 
 constexpr std::chrono::seconds longest_idle{10};
@@ -16,15 +16,6 @@ Blocks take_idle(Pool& pool, const auto& unwanted) {
     if (const auto block = next++; unwanted(*block))
       taken.splice(taken.end(), pool.idle, block);
   return taken;
-}
-
-Status allocate(const Driver& driver, Block& block) {
-  if (block.memory == Memory::device)
-    return driver.allocate(&block.address, block.bytes);
-  void* pinned = nullptr;
-  const Status status = driver.allocate_pinned(&pinned, block.bytes, 0);
-  block.address = reinterpret_cast<Address>(pinned);
-  return status;
 }
 
 } // namespace
@@ -47,13 +38,13 @@ bool reuse_block(Device& device, Memory memory, std::uint64_t bytes, Blocks& hel
 
 Attempt<> allocate_block(Device& device, Memory memory, std::uint64_t bytes, Blocks& held) {
   Blocks fresh{{.memory = memory, .bytes = bytes, .serial = ++device.pool.allocations}};
-  Status status = allocate(device.driver, fresh.front());
-  if (status == Status::out_of_memory && free_idle_blocks(device, memory))
-    status = allocate(device.driver, fresh.front());
-  if (status == Status::success)
+  Attempt<> allocated = device.allocate(fresh.front());
+  const Fallback no_room = memory == Memory::device ? Fallback::device_memory : Fallback::host_memory;
+  if (!allocated && allocated.error().reason == no_room && free_idle_blocks(device, memory))
+    allocated = device.allocate(fresh.front());
+  if (allocated)
     held.splice(held.end(), fresh);
-  return memory == Memory::device ? check(device, status, Fallback::driver_error, "allocating")
-                                  : check(device, status, Fallback::host_memory, "pinning memory");
+  return allocated;
 }
 
 void give_back(Device& device, Blocks& held, const MemoryLimits& limits) noexcept {
@@ -80,11 +71,8 @@ void give_back(Device& device, Blocks& held, const MemoryLimits& limits) noexcep
 }
 
 void free_blocks(Device& device, Blocks& held) noexcept {
-  const Driver& driver = device.driver;
   for (const Block& block : held)
-    note(device, block.memory == Memory::device
-                     ? driver.deallocate(block.address)
-                     : driver.deallocate_pinned(reinterpret_cast<void*>(block.address)));
+    device.deallocate(block);
   held.clear();
 }
 
@@ -95,4 +83,4 @@ bool free_idle_blocks(Device& device, Memory memory) noexcept {
   return any;
 }
 
-} // namespace perch::cuda
+} // namespace perch::gpu

@@ -1,4 +1,4 @@
-#include "client/cuda/gate.h"
+#include "client/device/gate.h"
 
 #include "client/guest/gate.h"
 
@@ -6,14 +6,16 @@
 
 #include <cstdlib>
 
-namespace perch::cuda {
+namespace perch::gpu {
 namespace {
 
 constinit Gate gate(std::chrono::seconds(10)); // Longer than a cold cuInit takes.
+constinit Gate compiler_gate(std::chrono::seconds(50));
 constinit Activity starting;
 
 void close_gate() {
   gate.close();
+  compiler_gate.close();
 }
 
 struct MainThreadWatch {
@@ -29,12 +31,21 @@ Activity::Ticket enter_driver() {
   return gate.enter();
 }
 
+Activity::Ticket enter_compiler() {
+  return gate.is_closed() ? nullptr : compiler_gate.enter();
+}
+
 bool gate_is_closed() {
   return gate.is_closed();
 }
 
 void close_gate_at_exit() {
   std::atexit(close_gate);
+}
+
+Attempt<> stop_if_exiting() {
+  close_gate_at_exit();
+  return gate_is_closed() ? fall_back(Fallback::exiting) : Attempt<>();
 }
 
 void watch_main_thread() {
@@ -47,4 +58,4 @@ Activity::Ticket note_driver_starting() {
   return starting.enter();
 }
 
-} // namespace perch::cuda
+} // namespace perch::gpu

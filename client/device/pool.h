@@ -1,17 +1,16 @@
 // Device and pinned memory that calls hand on to each other, because allocating takes longer than a small
-// call, and freeing waits for the whole device. Any thread may call anything here, with the context current.
+// call, and freeing waits for the whole device. Any thread may call anything here, in the device's scope.
 #pragma once
 
-#include "client/cuda/driver.h"
 #include "client/guest/sync.h"
 #include "client/runtime/fallback.h"
 
 #include <list>
 #include <optional>
 
-namespace perch::cuda {
+namespace perch::gpu {
 
-struct Device;
+class Device;
 
 enum class Memory { device, pinned };
 
@@ -23,7 +22,7 @@ struct MemoryLimits {
 /// One allocation of the driver's. Blocks are never split, so that each array keeps bounds of its own.
 struct Block {
   Memory memory = Memory::device;
-  Address address = 0;
+  std::uint64_t address = 0;
   std::uint64_t bytes = 0;
   std::uint64_t serial = 0; // The order of allocation.
   Clock::time_point idle_since;
@@ -52,4 +51,4 @@ void free_blocks(Device& device, Blocks& held) noexcept;
 /// False if there were none.
 bool free_idle_blocks(Device& device, Memory memory) noexcept;
 
-} // namespace perch::cuda
+} // namespace perch::gpu
