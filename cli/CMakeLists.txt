@@ -6,7 +6,7 @@ add_library(perch_search OBJECT tune/axes.cpp tune/search.cpp) # Apart, for its 
 # Whatever this program loads delays `perch run`, so it reaches the daemon through the courier, and links
 # SQLite and the C++ library statically: loading those two costs a tenth of lli's whole start.
 add_executable(perch_cli
-  break_even.cpp kernels.cpp
+  break_even.cpp doctor_opencl.cpp gpu_choice.cpp kernels.cpp
   bench/baseline.cpp bench/bench.cpp bench/built_in.cpp bench/lab.cpp bench/peers.cpp bench/results.cpp
   cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp
   prefetch/database.cpp prefetch/job.cpp prefetch/pool.cpp prefetch/prefetch.cpp prefetch/watch.cpp prefetch/watcher.cpp

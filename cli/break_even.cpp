@@ -1,10 +1,10 @@
 #include "cli/break_even.h"
 
 #include "cli/format.h"
+#include "cli/gpu_choice.h"
 #include "client/cpu/workers.h"
 #include "support/cache_directory.h"
 #include "support/environment.h"
-#include "support/files.h"
 #include "support/text.h"
 
 #include <nlohmann/json.hpp>
@@ -64,14 +64,13 @@ std::string rates_text(const Outlook& outlook) {
 
 } // namespace
 
-Outlook find_outlook() {
-  std::string library = variable("PERCH_CUDA_LIBRARY", "libcuda.so.1");
-  if (library.find('/') != std::string::npos)
-    library = absolute_path(library);
+Outlook find_outlook(const std::string& gpu_arch) {
+  const GpuChoice choice = choose_gpu({}, gpu_arch);
   const std::string threads = variable("PERCH_THREADS");
   std::uint32_t limit = 0;
   std::from_chars(threads.data(), threads.data() + threads.size(), limit);
-  return {load_rates(default_cache_directory(), library), cpu::threads_allowed(cpu::own_habits(), {limit})};
+  return {load_rates(default_cache_directory(), gpu::path_to_device(choice.drivers, choice.api)),
+          cpu::threads_allowed(cpu::own_habits(), {limit})};
 }
 
 std::string break_even_text(const Artifact& artifact, const Outlook& outlook) {

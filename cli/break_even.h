@@ -13,7 +13,7 @@ struct Outlook {
   KnownRates known;
   std::uint32_t threads = 1;
 };
-Outlook find_outlook();
+Outlook find_outlook(const std::string& gpu_arch);
 
 /// A line for each region that has kernels, and one on the rates.
 std::string break_even_text(const Artifact& artifact, const Outlook& outlook);

@@ -3,6 +3,7 @@
 #include "cli/format.h"
 #include "cli/kernels.h"
 #include "client/courier/courier.h"
+#include "client/opencl/binaries.h"
 #include "support/cache_directory.h"
 
 #include <algorithm>
@@ -101,6 +102,7 @@ Result<> cache_clear() {
   const Result<ControlReply> reply = *exists ? control_through_courier(daemon, "clear") : ControlReply();
   if (!reply)
     return failure(reply.error());
+  opencl::remove_binaries(daemon.cache_directory);
   print("removed " + count_of(reply->removed, "artifact") +
         (reply->removed_parts ? " and " + count_of(reply->removed_parts, "part") : "") + "\n");
   return {};

@@ -12,6 +12,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace perch::cli {
 namespace {
 
@@ -135,17 +137,19 @@ Result<> doctor() {
   const Result<ControlReply> reply = control_through_courier(daemon, "status");
   const DaemonStatus tools = tools_in_use(reply);
   const std::string toolkit = "install a CUDA toolkit";
-  std::vector<Finding> findings{check_cache(daemon.cache_directory),
-                                check_daemon(daemon, reply),
+  std::vector<Finding> findings{check_cache(daemon.cache_directory), check_daemon(daemon, reply),
                                 check_worker(tools),
                                 check_tool("linker", tools.linker, "PERCH_LINKER", Health::broken,
-                                           "nothing can be offloaded", "install binutils or lld"),
-                                check_tool("ptxas", tools.ptxas, "PERCH_PTXAS", Health::missing,
-                                           "kernels are checked and assembled only by the driver", toolkit),
-                                check_tool("libdevice", tools.libdevice, "PERCH_LIBDEVICE", Health::missing,
-                                           "loops that call sin, exp and the like stay on the CPU", toolkit)};
-  for (Finding& finding : check_gpu())
-    findings.push_back(std::move(finding));
+                                           "nothing can be offloaded", "install binutils or lld")};
+  const GpuChoice choice = choose_gpu();
+  if (choice.api == gpu::Api::cuda) {
+    findings.push_back(check_tool("ptxas", tools.ptxas, "PERCH_PTXAS", Health::missing,
+                                  "kernels are checked and assembled only by the driver", toolkit));
+    findings.push_back(check_tool("libdevice", tools.libdevice, "PERCH_LIBDEVICE", Health::missing,
+                                  "loops that call sin, exp and the like stay on the CPU", toolkit));
+    std::ranges::move(check_cuda(choice), std::back_inserter(findings));
+  }
+  std::ranges::move(check_opencl(choice), std::back_inserter(findings));
 
   std::string broken;
   for (const Finding& finding : findings) {

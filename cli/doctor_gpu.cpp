@@ -1,6 +1,5 @@
 #include "cli/finding.h"
 #include "client/cuda/driver.h"
-#include "support/environment.h"
 
 #include <dlfcn.h>
 
@@ -19,7 +18,7 @@ bool ask(const std::string& library, const char* symbol, Parameters... arguments
   return function && function(arguments...) == Status::success;
 }
 
-Finding check_device(const cuda::Driver& driver, int ordinal) {
+Finding check_device(const cuda::Driver& driver, int ordinal, const std::string& target) {
   const std::string subject = "device " + std::to_string(ordinal);
   int device = 0;
   int major = 0;
@@ -38,7 +37,6 @@ Finding check_device(const cuda::Driver& driver, int ordinal) {
   const std::string detail = std::string(name) + ", " + arch;
   if (ordinal > 0)
     return {subject, Health::ok, detail + "; not used, unless CUDA_VISIBLE_DEVICES puts it first"};
-  const std::string target = compile_options_from_environment().gpu_arch;
   if (target.starts_with("sm_") && std::strtol(target.c_str() + 3, nullptr, 10) > 10 * major + minor)
     return {subject, Health::missing, detail + ", is older than the target " + target,
             "set PERCH_GPU_ARCH=" + arch};
@@ -47,8 +45,8 @@ Finding check_device(const cuda::Driver& driver, int ordinal) {
 
 } // namespace
 
-std::vector<Finding> check_gpu() {
-  const std::string library = variable("PERCH_CUDA_LIBRARY", "libcuda.so.1");
+std::vector<Finding> check_cuda(const GpuChoice& choice) {
+  const std::string& library = choice.drivers.cuda_library;
   const std::string effect = ", so programs run on the CPU";
   const Result<cuda::Driver> driver = cuda::load_driver(library);
   if (!driver)
@@ -65,7 +63,7 @@ std::vector<Finding> check_gpu() {
   int count = 0;
   ask(library, "cuDeviceGetCount", &count);
   for (int ordinal = 0; ordinal == 0 || ordinal < count; ++ordinal)
-    findings.push_back(check_device(*driver, ordinal));
+    findings.push_back(check_device(*driver, ordinal, choice.target));
   return findings;
 }
 

@@ -70,7 +70,7 @@ Result<> explain(const ModuleRequest& request, bool as_json) {
   const Result<Fetched> fetched = fetch(request);
   if (!fetched)
     return failure(fetched.error());
-  const Outlook outlook = find_outlook();
+  const Outlook outlook = find_outlook(request.options.gpu_arch);
   const Artifact& artifact = fetched->artifact;
   const Result<DeviceModule> kernels = decode_device_module(artifact.device_module);
   if (!kernels)

@@ -1,6 +1,8 @@
 // One line of `perch doctor`.
 #pragma once
 
+#include "cli/gpu_choice.h"
+
 #include <string>
 #include <vector>
 
@@ -20,6 +22,9 @@ struct Finding {
 };
 
 /// Starts the CUDA driver as libperch would, and describes it and each device.
-std::vector<Finding> check_gpu();
+std::vector<Finding> check_cuda(const GpuChoice& choice);
+
+/// The same for OpenCL's platforms and devices. The last finding says which is used, or why none is.
+std::vector<Finding> check_opencl(const GpuChoice& choice);
 
 } // namespace perch::cli

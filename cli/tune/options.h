@@ -14,7 +14,9 @@ struct TuneOptions {
     command.prefix_command(); // What follows the module is the program's.
     command.footer(
         "MODULE [ARGS...] come after the options. The program runs many times, without its output.");
-    command.add_option("--device", request.device, "cuda, cpu, or auto (default) for both")
+    command
+        .add_option("--device", request.device,
+                    "The GPU and the CPU, or one: auto (default), cuda, opencl or cpu")
         ->type_name("NAME");
     command.add_option("--budget", request.budget, "Stop after this long (default: 300)")
         ->type_name("SECONDS");
@@ -24,7 +26,7 @@ struct TuneOptions {
                      "Compare only the fastest variant with the original, where that is slow");
     pass_on(command, "--exact-math");
     pass_on(command, "--reassociate");
-    pass_on(command, "--gpu-arch", "sm_NN");
+    command.add_option("--gpu-arch", request.gpu_arch, "As for perch run")->type_name("sm_NN");
     pass_on(command, "--libdevice", "PATH");
     command.add_flag("--json", request.as_json, "Write JSON");
     command.add_flag("--list", list, "List the stored tunings");

@@ -2,6 +2,7 @@
 #include "cache/tunings.h"
 #include "cli/format.h"
 #include "cli/tune/tune.h"
+#include "proto/route_name.h"
 #include "support/cache_directory.h"
 #include "support/text.h"
 
@@ -25,7 +26,7 @@ void print_json(const Json& json) {
 Json tuning_json(const Tuning& tuning) {
   return {{"nest", tuning.nest},
           {"function", tuning.function},
-          {"route", name_of(tuning.route)},
+          {"route", route_name(tuning.route, tuning.device)},
           {"device", tuning.device},
           {"size_class", tuning.size_class},
           {"choices", tuning.choices},
@@ -62,7 +63,7 @@ Row tuned_row(const Tuned& tuned) {
   else if (tuned.outcome == Tuned::Outcome::default_kept && tuning.tuned_nanoseconds > 0)
     result += ": no gain beyond noise";
   return {title_of(tuning, tuned.location),
-          name_of(tuning.route),
+          route_name(tuning.route, tuning.device),
           tuning.size_class,
           std::to_string(std::max<std::size_t>(tuned.variants.size(), 1) - 1),
           tuning.default_nanoseconds == 0 && screened ? time_text(tuned.variants.front().seconds)

@@ -17,25 +17,30 @@ namespace {
 constexpr double least_share = 0.02; // Of the time in nests. No gain in less would be felt.
 
 /// Empty if there is a GPU to use.
-std::string why_no_gpu() {
-  for (const Finding& finding : check_gpu())
+std::string why_no_gpu(const GpuChoice& choice) {
+  if (choice.api == gpu::Api::opencl) {
+    const Finding last = check_opencl(choice).back();
+    return last.health == Health::ok ? "" : last.detail;
+  }
+  for (const Finding& finding : check_cuda(choice))
     if (finding.health != Health::ok && (finding.subject == "driver" || finding.subject == "device 0"))
       return finding.detail;
   return {};
 }
 
-Result<std::vector<TunedRoute>> choose_routes(std::string device, std::vector<std::string>& notes) {
+Result<std::vector<TunedRoute>> choose_routes(std::string device, const GpuChoice& choice,
+                                              std::vector<std::string>& notes) {
   if (device.empty())
     device = variable("PERCH_DEVICE", "auto");
   std::ranges::transform(device, device.begin(), [](unsigned char c) { return std::tolower(c); });
   if (device == "cpu")
     return std::vector{TunedRoute::cpu};
-  if (device != "cuda" && device != "auto")
-    return failure("cannot tune for the device '" + device + "'; choose auto, cuda or cpu");
-  const std::string why = why_no_gpu();
+  if (device != "cuda" && device != "opencl" && device != "auto")
+    return failure("cannot tune for the device '" + device + "'; choose auto, cuda, opencl or cpu");
+  const std::string why = why_no_gpu(choice);
   if (why.empty())
-    return device == "cuda" ? std::vector{TunedRoute::gpu} : std::vector{TunedRoute::gpu, TunedRoute::cpu};
-  if (device == "cuda")
+    return device != "auto" ? std::vector{TunedRoute::gpu} : std::vector{TunedRoute::gpu, TunedRoute::cpu};
+  if (device != "auto")
     return failure("there is no GPU to tune for: " + why + "; --device cpu tunes the CPU route");
   notes.push_back("there is no GPU, so only the CPU route is tuned: " + why);
   return std::vector{TunedRoute::cpu};
@@ -77,12 +82,12 @@ double total_seconds(std::span<const Timing> targets) {
   return total;
 }
 
-std::string why_nothing_ran(const ProgramRun& run, TunedRoute route) {
+std::string why_nothing_ran(const ProgramRun& run, const char* route) {
   if (run.regions == 0)
     return "the module has no nest that Perch can compile; see perch explain";
   if (run.obstacles.empty())
     return "the program reached no nest";
-  return std::string("no nest ran on the ") + name_of(route) + " route: " + run.obstacles;
+  return std::string("no nest ran on the ") + route + " route: " + run.obstacles;
 }
 
 /// A part of the time from now to `end`.
@@ -93,7 +98,8 @@ Time part_until(Time end, double part) {
 
 /// The first run compiles the module, so only a second shows how long a run takes.
 Result<ProgramRun> survey(const Session& session, TunedRoute route) {
-  session.progress.say(std::string("running the program on the ") + name_of(route) + " route");
+  session.progress.say(std::string("running the program on the ") + session.workshop.device_for(route) +
+                       " route");
   Result<ProgramRun> run = session.workshop.run({route}, session.progress.deadline());
   if (run && run->fault.empty() && !run->timings.empty())
     run = session.workshop.run({route}, session.progress.deadline());
@@ -111,14 +117,14 @@ Result<> tune_route(const Session& session, TunedRoute route, Time end, Summary&
   if (!run->fault.empty())
     return failure("the program " + run->fault);
   std::vector<Timing> targets = gather_targets(run->timings);
-  if (const std::string why = why_nothing_ran(*run, route);
+  if (const std::string why = why_nothing_ran(*run, session.workshop.device_for(route));
       targets.empty() && std::ranges::count(summary.notes, why) == 0)
     summary.notes.push_back(why);
   const double least =
       targets.empty() ? 0 : std::min(least_share * total_seconds(targets), targets[0].seconds);
   if (const auto minor = std::erase_if(targets, [&](const Timing& t) { return t.seconds < least; }))
     summary.notes.push_back("left out " + count_of(minor, "minor nest") + " or size on the " +
-                            name_of(route) + " route: each took under 2% of the time");
+                            session.workshop.device_for(route) + " route: each took under 2% of the time");
 
   for (std::span rest = targets; !rest.empty() && !interruption(); rest = rest.subspan(1)) {
     const Timing& target = rest.front();
@@ -145,7 +151,10 @@ Result<> tune_routes(TuneRequest& request, Summary& summary) {
   const DaemonAddress daemon = daemon_address_from_environment();
   if (const Result<bool> usable = check_cache_directory(daemon.cache_directory); !usable)
     return failure(usable.error());
-  const Result<std::vector<TunedRoute>> routes = choose_routes(request.device, summary.notes);
+  const GpuChoice choice = choose_gpu(request.device, request.gpu_arch);
+  if (!request.gpu_arch.empty())
+    request.flags.push_back("--gpu-arch=" + request.gpu_arch);
+  const Result<std::vector<TunedRoute>> routes = choose_routes(request.device, choice, summary.notes);
   if (!routes)
     return failure(routes.error());
 
@@ -153,7 +162,7 @@ Result<> tune_routes(TuneRequest& request, Summary& summary) {
   Progress progress{Seconds(request.budget)};
   for (const std::string& note : summary.notes)
     progress.say(note);
-  Workshop workshop(std::move(*folder), request.flags, request.program);
+  Workshop workshop(std::move(*folder), choice.api, request.flags, request.program);
   for (std::size_t i = 0; i < routes->size() && !interruption(); ++i) {
     const Time end = part_until(progress.deadline(), 1.0 / static_cast<double>(routes->size() - i));
     if (Result<> done = tune_route({request, workshop, progress, daemon}, (*routes)[i], end, summary); !done)

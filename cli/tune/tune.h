@@ -9,7 +9,8 @@ namespace perch::cli {
 struct TuneRequest {
   std::vector<std::string> program; // The module and its arguments.
   std::vector<std::string> flags;   // For `perch run`.
-  std::string device;               // "auto", "cuda" or "cpu". Empty leaves it to PERCH_DEVICE.
+  std::string device;               // "auto", "cuda", "opencl" or "cpu". Empty leaves it to PERCH_DEVICE.
+  std::string gpu_arch;             // Likewise.
   double budget = 300;              // Seconds.
   unsigned most_variants = 100;     // For each nest and size class.
   bool check_fastest = false;       // Only the fastest variant is compared with the original.

@@ -31,7 +31,7 @@ std::string difference_in(const Json& difference) {
 
 void read_timings(const Json& region, TunedRoute route, std::vector<Timing>& timings) {
   for (const Json& size : region.value("size_classes", Json::array())) {
-    if (size.at("route") != name_of(route))
+    if ((size.at("route") == "cpu") != (route == TunedRoute::cpu))
       continue;
     Timing timing{.subject = {.nest = region.at("nest"),
                               .route = route,
@@ -67,9 +67,11 @@ void read_regions(const Json& regions, TunedRoute route, ProgramRun& run) {
 
 } // namespace
 
-Workshop::Workshop(TemporaryFolder folder, std::vector<std::string> flags, std::vector<std::string> program)
-    : folder_(std::move(folder)), daemon_{absolute_path(folder_.path()) + "/cache", "", copy_environment()},
-      flags_(std::move(flags)), program_(std::move(program)) {
+Workshop::Workshop(TemporaryFolder folder, gpu::Api api, std::vector<std::string> flags,
+                   std::vector<std::string> program)
+    : folder_(std::move(folder)), api_(api),
+      daemon_{absolute_path(folder_.path()) + "/cache", "", copy_environment()}, flags_(std::move(flags)),
+      program_(std::move(program)) {
   set_variable(daemon_.environment, "PERCH_CACHE_DIR", daemon_.cache_directory);
   set_variable(daemon_.environment, "PERCH_SERVER", "");
   set_variable(daemon_.environment, "PERCH_SPECIALISE", "off");
@@ -84,8 +86,8 @@ Workshop::~Workshop() {
 Result<ProgramRun> Workshop::run(RunOptions options, Time deadline) {
   const std::string report_file = absolute_path(folder_.path()) + "/report.json";
   remove_tree(report_file);
-  Command command{{program_folder() + "/perch-run", "--wait", "--force", "--device", name_of(options.route),
-                   "--report", report_file},
+  Command command{{program_folder() + "/perch-run", "--wait", "--force", "--device",
+                   device_for(options.route), "--report", report_file},
                   daemon_.environment};
   command.arguments.insert(command.arguments.end(), flags_.begin(), flags_.end());
   command.arguments.emplace_back("--");

@@ -4,6 +4,7 @@
 
 #include "cli/tune/waiting.h"
 #include "client/courier/courier.h"
+#include "client/device/selection.h"
 #include "proto/artifact.h"
 #include "support/files.h"
 
@@ -38,10 +39,14 @@ struct RunOptions {
 class Workshop {
 public:
   /// `program` is the module and its arguments, and `flags` are for `perch run`.
-  Workshop(TemporaryFolder folder, std::vector<std::string> flags, std::vector<std::string> program);
+  Workshop(TemporaryFolder folder, gpu::Api api, std::vector<std::string> flags,
+           std::vector<std::string> program);
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
   ~Workshop();
+
+  /// As --device takes it.
+  const char* device_for(TunedRoute route) const { return route == TunedRoute::gpu ? name_of(api_) : "cpu"; }
 
   /// Fails if the program could not be started, or its module not compiled.
   Result<ProgramRun> run(RunOptions options, Time deadline);
@@ -51,6 +56,7 @@ public:
 
 private:
   TemporaryFolder folder_;
+  gpu::Api api_;
   DaemonAddress daemon_;
   std::vector<std::string> flags_;
   std::vector<std::string> program_;

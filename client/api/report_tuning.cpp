@@ -3,6 +3,7 @@
 
 #include "client/guest/process.h"
 #include "client/tuning/device_name.h"
+#include "proto/route_name.h"
 
 #include <algorithm>
 
@@ -57,8 +58,9 @@ void describe_tuning(JsonWriter& json, const Instance& instance, const abi::Regi
       if (time.region == &region)
         json.object({}, [&] {
           json.text("size_class", text_of(time.size_class));
-          json.text("route", name_of(time.route));
-          json.text("device", device_name(region, time.route));
+          const std::string device = device_name(region, time.route);
+          json.text("route", route_name(time.route, device));
+          json.text("device", device);
           if (time.route == TunedRoute::cpu)
             json.number("threads", tuning_threads(region.policy));
           json.number("calls", time.calls);

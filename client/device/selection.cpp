@@ -5,6 +5,8 @@
 #include "client/opencl/context.h"
 #include "proto/opencl_target.h"
 
+#include <algorithm>
+
 namespace perch::gpu {
 namespace {
 

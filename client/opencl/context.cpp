@@ -3,6 +3,7 @@
 #include "client/device/gate.h"
 #include "client/guest/process.h"
 #include "client/opencl/signals.h"
+#include "proto/route_name.h"
 
 namespace perch::opencl {
 namespace {
@@ -49,7 +50,7 @@ Attempt<> Context::find_device() {
   if (!chosen)
     return fall_back(Fallback::no_device, chosen.error());
   facts = std::move(*chosen);
-  name = facts.name;
+  name = facts.name + opencl_suffix;
   multiprocessors = std::max(facts.compute_units, 1U);
   memory_bytes = facts.memory_bytes;
   return {};

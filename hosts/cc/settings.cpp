@@ -3,6 +3,7 @@
 #include "hosts/cc/tuning_file.h"
 #include "proto/choice_flags.h"
 #include "support/environment.h"
+#include "support/gpu_target.h"
 
 namespace perch::cc {
 
@@ -13,6 +14,9 @@ Result<Settings> read_settings() {
   CompileOptions options = compile_options_from_environment();
   options.cpu_level = CompileOptions().cpu_level;
   options.cache_class.clear();
+  // Nor does the build machine's GPU play any part.
+  options.gpu_arch =
+      choose_gpu_target({variable("PERCH_DEVICE"), variable("PERCH_GPU_ARCH", CompileOptions().gpu_arch)});
   options.embed = true;
   const auto read_tunings = [&]() -> Result<> {
     const std::string path = variable("PERCH_TUNING_FILE");

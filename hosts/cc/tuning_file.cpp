@@ -12,10 +12,10 @@ constexpr std::size_t largest_tuning_file = 4 << 20;
 
 Result<Tuning> read_row(const nlohmann::json& row) {
   const auto route = row.at("route").get<std::string>();
-  if (route != name_of(TunedRoute::gpu) && route != name_of(TunedRoute::cpu))
-    return failure("a tuning's route must be cuda or cpu");
+  if (route != "cuda" && route != "opencl" && route != "cpu")
+    return failure("a tuning's route must be cuda, opencl or cpu");
   Tuning tuning{.nest = row.at("nest"),
-                .route = route == name_of(TunedRoute::gpu) ? TunedRoute::gpu : TunedRoute::cpu,
+                .route = route == "cpu" ? TunedRoute::cpu : TunedRoute::gpu,
                 .device = row.at("device"),
                 .size_class = row.at("size_class"),
                 .parameters = row.value("parameters", ""),

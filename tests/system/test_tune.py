@@ -120,7 +120,7 @@ def test_no_gpu(perch, tunable):
         (["--fast", "m.ll"], 2, "unknown option '--fast'"),
         (["--budget", "0", "m.ll"], 2, "--budget must be"),
         (["--list", "m.ll"], 2, "only one of"),
-        (["--device", "opencl", __file__], 1, "cannot tune for the device 'opencl'"),
+        (["--device", "tpu", __file__], 1, "cannot tune for the device 'tpu'"),
         (["absent.ll"], 1, "absent.ll"),
         (["--forget", "abc"], 1, "no tuned nest starts with 'abc'"),
     ],

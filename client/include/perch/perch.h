@@ -66,14 +66,14 @@ PERCH_API const char* perch_version(void);
  *
  *   cache-dir        PERCH_CACHE_DIR        Holds cache.db. Default: the user's cache directory.
  *   server           PERCH_SERVER           A daemon's address. Default: one started on demand.
- *   device           PERCH_DEVICE           auto (default), cuda, cpu or opencl. The last two have no back
- *                                           end yet, and run each nest as it was written.
+ *   device           PERCH_DEVICE           auto (default), cuda, opencl or cpu.
  *   force            PERCH_FORCE            Switch: ignore profitability, and wait for the device.
  *   wait-for-device  PERCH_WAIT_FOR_DEVICE  Switch: a call that is worth a GPU waits for the driver to
  *                                           start, rather than use the CPU meanwhile.
  *   verify           PERCH_VERIFY           Switch: run both routes, keep the original's result, and report
  *                                           the first difference.
- *   gpu-arch         PERCH_GPU_ARCH         The target, such as sm_90. Default: sm_70, which later GPUs run.
+ *   gpu-arch         PERCH_GPU_ARCH         The target, such as sm_90 or opencl. Default: sm_70, which later
+ *                                           GPUs run, or opencl for an AMD or Intel GPU; see docs/opencl.md.
  *   exact-math       PERCH_EXACT_MATH       Switch: offload only what gives the same bits.
  *   reassociate      PERCH_REASSOCIATE      Switch: let floating-point reductions run in any order. With
  *                                           exact-math as well, perch_open fails.
@@ -82,6 +82,9 @@ PERCH_API const char* perch_version(void);
  *                                           docs/choices.md. A module that they do not fit is rejected.
  *   schedule         PERCH_SCHEDULE         A jscop file, which perch_open reads. Likewise.
  *   cuda-library     PERCH_CUDA_LIBRARY     The driver to load. Default: libcuda.so.1.
+ *   opencl-library   PERCH_OPENCL_LIBRARY   The ICD loader to load. Default: libOpenCL.so.1.
+ *   opencl-device    PERCH_OPENCL_DEVICE    A place such as 0:1, gpu, cpu, or part of a name. Default: a GPU.
+ *   opencl-cache     PERCH_OPENCL_CACHE     The most bytes of built programs to keep on disk. Default: 256M.
  *   device-pool      PERCH_DEVICE_POOL      The most idle device memory to hold for later calls, as in 4096,
  *                                           64K, 256M or 2G. Default: a quarter of the device's.
  *   pinned-memory    PERCH_PINNED_MEMORY    The most that one call pins, and the most idle. Default: 256M.

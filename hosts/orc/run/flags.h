@@ -22,6 +22,8 @@ inline constexpr std::array flags{
     Flag{"--force", "force", "", "Offload every legal nest, however small"},
     Flag{"--verify", "verify", "", "Run both routes, and fail if they differ"},
     Flag{"--device", "device", "NAME", "auto (default), cuda, opencl or cpu"},
+    Flag{"--opencl-device", "opencl-device", "ID",
+         "A place from perch doctor, such as 0:1, or part of a name"},
     Flag{"--gpu-arch", "gpu-arch", "sm_NN", "The GPU target; the default runs on sm_70 and later"},
     Flag{"--exact-math", "exact-math", "", "Offload only what gives the same bits"},
     Flag{"--reassociate", "reassociate", "", "Let floating-point reductions run in any order"},
