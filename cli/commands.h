@@ -14,7 +14,7 @@ std::string run(char** arguments);
 Result<> compile(ModuleRequest request, const std::string& emit, const std::string& output);
 Result<> explain(const ModuleRequest& request, bool as_json);
 
-Result<> status();
+Result<> status(bool json);
 Result<> stop();
 Result<> doctor();
 

@@ -121,7 +121,9 @@ int dispatch(int argc, char** argv) {
                    "Also run this database's commands when their sources change")
       ->type_name("FILE");
   add_prefetch_options(*command, ahead, request);
-  add(&app, "status", "Show what the daemon is doing", status);
+  add(&app, "status", "Show what the daemon is doing", [&] {
+    return status(as_json);
+  })->add_flag("--json", as_json, "Write JSON");
   add(&app, "stop", "Stop the daemon", stop);
   add(&app, "doctor", "Check the installation, the tools and the GPU", doctor);
   CLI::App* cache = app.add_subcommand("cache", "Inspect or clear the cache")->require_subcommand(1);

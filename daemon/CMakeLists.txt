@@ -23,6 +23,8 @@ target_link_libraries(perch_log PUBLIC perch_support spdlog::spdlog)
 add_library(perch_service STATIC service/parts.cpp service/retune.cpp service/service.cpp service/turns.cpp
                                  service/worker.cpp)
 target_sources(perch_service PRIVATE service/housekeeper.cpp)
+target_sources(perch_service PRIVATE service/admission.cpp service/failure_memory.cpp service/jobs.cpp service/memory.cpp
+                                     service/shares.cpp service/tally.cpp service/thread_pool.cpp service/tool_search.cpp)
 target_compile_definitions(perch_service PUBLIC PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_service PUBLIC perch_cache perch_log)
 
@@ -33,9 +35,13 @@ target_link_libraries(perch_credentials PUBLIC perch_support PRIVATE PkgConfig::
 
 # Both sides of the wire. A program takes from the archive only the side that it uses.
 add_library(perch_rpc STATIC rpc/connection.cpp rpc/server.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
+target_sources(perch_rpc PRIVATE rpc/answers.cpp rpc/call_loop.cpp rpc/callers.cpp)
 target_include_directories(perch_rpc SYSTEM PRIVATE ${generated})
 target_link_libraries(perch_rpc PUBLIC perch_cache perch_credentials PRIVATE perch_service PkgConfig::PERCH_GRPC)
 
+# Not perch_rpc's, or each courier would load it too.
+find_library(PERCH_GRPC_REFLECTION grpc++_reflection HINTS ${PERCH_GRPC_LIBRARY_DIRS} REQUIRED)
+
 add_executable(perchd config/file.cpp config/setting.cpp config/sources.cpp doors.cpp main.cpp metrics.cpp
                       settings.cpp systemd.cpp)
-target_link_libraries(perchd PRIVATE perch_rpc perch_service CLI11::CLI11 PkgConfig::PERCH_OPERATIONS)
+target_link_libraries(perchd PRIVATE perch_rpc ${PERCH_GRPC_REFLECTION} perch_service CLI11::CLI11 PkgConfig::PERCH_OPERATIONS)

@@ -31,7 +31,7 @@ void admit_from(const Descriptor& listener, rpc::Server& server) {
   while (Descriptor caller{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
     const std::optional<rpc::Peer> peer = rpc::peer_of(caller);
     if (peer && (peer->user == geteuid() || peer->user == 0))
-      server.adopt(std::move(caller));
+      server.adopt(std::move(caller), {"uid:" + std::to_string(peer->user), true, true});
     else
       spdlog::warn("refused a caller that is another user");
   }

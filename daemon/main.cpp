@@ -4,6 +4,7 @@
 #include "daemon/metrics.h"
 #include "daemon/rpc/socket.h"
 #include "daemon/service/housekeeper.h"
+#include "daemon/service/memory.h"
 #include "daemon/settings.h"
 #include "daemon/systemd.h"
 #include "support/cache_directory.h"
@@ -84,7 +85,7 @@ void serve(const DaemonSettings& settings, Service& service, rpc::Server& server
       drain_deadline = Clock::now() + settings.drain_time;
       systemd::notify_stopping(settings.drain_time);
       doors.hand_back();
-      service.close();
+      service.drain();
     } else if (signal || doors.is_cut_off() || (drain_deadline && Clock::now() >= *drain_deadline)) {
       service.close();
     } else {
@@ -92,12 +93,14 @@ void serve(const DaemonSettings& settings, Service& service, rpc::Server& server
     }
     if (settings.idle_exit.count() && std::ranges::none_of(events, &pollfd::revents))
       service.close_if_idle(settings.idle_exit);
+    service.trim_if_idle();
   }
   doors.close(); // Before the server waits for its calls, so that no caller queues behind them.
 }
 
 Result<> run(const DaemonSettings& settings) {
   umask(0077);
+  configure_heap();
   allow_many_callers();
   const Descriptor signals = catch_signals();
   Result<std::vector<Descriptor>> activated = systemd::take_listeners();
@@ -112,7 +115,7 @@ Result<> run(const DaemonSettings& settings) {
   remove_tree(settings.workers.scratch);
   mkdir(settings.workers.scratch.c_str(), 0700);
 
-  Service service(settings.cache_directory, settings.workers, settings.jobs);
+  Service service(settings.cache_directory, settings.workers, settings.jobs, settings.queue);
   service.cache().configure(settings.cache);
   const Housekeeper housekeeper(service.cache());
   const std::string socket = rpc::socket_path(settings.cache_directory);

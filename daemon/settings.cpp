@@ -38,6 +38,13 @@ std::vector<config::Setting> table_for(DaemonSettings& all) {
 
       // The queue
       number("jobs", all.jobs, 1, 1024, "Compiles at once (default: the cores, at most 8)"),
+      number("queue-length", all.queue.length, 1, 65536, "Compiles that may wait or run (default: 1024)"),
+      mebibytes("queue-size", all.queue.bytes, 999999, "MiB that their requests may take (default: 1024)"),
+      number("client-share", all.queue.client_share, 1, 65536, "How many may be one client's (default: 512)"),
+      mebibytes("module-size", all.queue.module_bytes, largest_module >> 20,
+                "MiB for a module (default: 256)"),
+      seconds("remember-failures", all.queue.failure_memory, 999999,
+              "Seconds for which a crash or a passed limit is not tried again (default: 600)"),
 
       // Other machines
 

@@ -3,6 +3,7 @@
 #include "cache/settings.h"
 #include "daemon/config/sources.h"
 #include "daemon/log.h"
+#include "daemon/service/limits.h"
 #include "daemon/service/worker.h"
 
 namespace perch {
@@ -13,6 +14,7 @@ struct DaemonSettings {
   CacheSettings cache;
   WorkerSettings workers;
   unsigned jobs = 1;
+  QueueLimits queue;
   std::chrono::milliseconds idle_exit{0};       // Zero means never.
   std::chrono::milliseconds drain_time{25'000}; // Kubernetes waits 30 s by default.
   LogSettings log;

@@ -1,92 +1,129 @@
 #include "daemon/rpc/server.h"
 
+#include "daemon/log.h"
+#include "daemon/rpc/answers.h"
 #include "proto/service.grpc.pb.h"
 
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_posix.h>
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <list>
 
 namespace perch::rpc {
 namespace {
 
-const grpc::Status exiting(grpc::UNAVAILABLE, "perchd is exiting");
+using v1::Perch;
 
-/// The generated messages and the plain structs have the same encoding, which is how one becomes the other.
-class Handlers final : public v1::Perch::Service {
+constexpr std::size_t largest_message = largest_module + (16 << 20);
+
+/// The methods that Answers serves get their messages as bytes.
+using Stubs = Perch::WithRawMethod_Compile<
+    Perch::WithRawMethod_GetStatus<Perch::WithRawMethod_ChangeTunings<Perch::Service>>>;
+
+/// The rare calls. Each has one of gRPC's threads while it lasts.
+class Handlers final : public Stubs {
 public:
-  explicit Handlers(perch::Service& service) : service_(service) {}
+  Handlers(perch::Service& service, Callers& callers) : service_(service), callers_(callers) {}
 
-  grpc::Status Compile(grpc::ServerContext*, const v1::CompileCall* call,
-                       v1::CompileAnswer* answer) override {
-    const Result<CompileRequest> request = decode_request(call->request().SerializeAsString());
-    if (!request)
-      return {grpc::INVALID_ARGUMENT, request.error()};
-    const Key key = compute_key(request->module, request->options);
-    const std::optional<CompileReply> reply = service_.compile(key, *request);
-    if (!reply)
-      return exiting;
-    answer->set_key(key);
-    answer->mutable_reply()->ParseFromString(encode(*reply));
-    return grpc::Status::OK;
+  grpc::Status Stop(grpc::ServerContext* context, const v1::StopCall*, v1::StopAnswer*) override {
+    return administer(*context, "stop", [&] { service_.close(); });
   }
 
-  grpc::Status GetStatus(grpc::ServerContext*, const v1::GetStatusCall*, v1::DaemonStatus* answer) override {
-    answer->ParseFromString(encode(service_.status()));
-    return grpc::Status::OK;
-  }
-
-  grpc::Status Stop(grpc::ServerContext*, const v1::StopCall*, v1::StopAnswer*) override {
-    service_.close();
-    return grpc::Status::OK;
-  }
-
-  grpc::Status ClearCache(grpc::ServerContext*, const v1::ClearCacheCall*,
+  grpc::Status ClearCache(grpc::ServerContext* context, const v1::ClearCacheCall*,
                           v1::ClearCacheAnswer* answer) override {
-    if (const Result<Cleared> removed = service_.cache().clear()) {
-      answer->set_removed(removed->artifacts);
-      answer->set_removed_parts(removed->parts);
-    } else {
-      answer->set_error(removed.error());
-    }
-    return grpc::Status::OK;
-  }
-
-  grpc::Status ChangeTunings(grpc::ServerContext*, const v1::TuningChange* call,
-                             v1::TuningReply* answer) override {
-    const Result<TuningChange> change = decode_tuning_change(call->SerializeAsString());
-    if (!change)
-      return {grpc::INVALID_ARGUMENT, change.error()};
-    const std::optional<TuningReply> reply = service_.change_tunings(*change);
-    if (!reply)
-      return exiting;
-    answer->ParseFromString(encode(*reply));
-    return grpc::Status::OK;
+    return administer(*context, "clear the cache", [&] {
+      if (const Result<Cleared> removed = service_.cache().clear()) {
+        answer->set_removed(removed->artifacts);
+        answer->set_removed_parts(removed->parts);
+      } else {
+        answer->set_error(removed.error());
+      }
+    });
   }
 
 private:
+  grpc::Status administer(grpc::ServerContext& context, std::string_view deed, const auto& work) {
+    const auto visit = callers_.receive(context, Right::administer);
+    if (!visit)
+      return visit.error();
+    const LogScope scope(visit->id);
+    spdlog::info("{} asks to {}", visit->caller.name, deed);
+    work();
+    return grpc::Status::OK;
+  }
+
   perch::Service& service_;
+  Callers& callers_;
 };
+
+std::vector<Method> methods_of(Handlers& handlers, Answers& answers) {
+  const auto method = [&](auto request, auto serve) {
+    return Method{[&handlers, request](Call& call, grpc::ServerCompletionQueue* queue, void* tag) {
+                    (handlers.*request)(&call.context, &call.request, &call.responder, queue, queue, tag);
+                  },
+                  [&answers, serve](Call& call) { (answers.*serve)(call); }};
+  };
+  return {method(&Handlers::RequestCompile, &Answers::compile),
+          method(&Handlers::RequestGetStatus, &Answers::get_status),
+          method(&Handlers::RequestChangeTunings, &Answers::change_tunings)};
+}
+
+void set_limits(grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(largest_message);
+  // gRPC reads a whole message before the service sees it. Past the quota it ends calls that are arriving.
+  builder.SetResourceQuota(grpc::ResourceQuota("perchd").Resize(4 * largest_message).SetMaxThreads(32));
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0); // Callers ping while they wait.
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+}
 
 } // namespace
 
 struct Server::Parts {
-  explicit Parts(Service& service) : handlers(service) {}
-  Handlers handlers;
+  explicit Parts(Service& served) : service(served) {}
+
+  Service& service;
+  Callers callers;
+  Handlers handlers{service, callers};
+  std::vector<std::unique_ptr<grpc::ServerCompletionQueue>> queues;
   std::unique_ptr<grpc::Server> server;
+  Answers answers{service, callers};
+  std::list<CallLoop> loops;
 };
 
 Server::Server(Service& service) : parts_(std::make_unique<Parts>(service)) {
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   builder.RegisterService(&parts_->handlers);
-  builder.SetMaxReceiveMessageSize(largest_module + (16 << 20));
-  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0); // Callers ping while they wait.
+  set_limits(builder);
+  // With two at least, one hit that has to wait for the disk does not hold up the others.
+  parts_->queues.resize(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
+  for (auto& queue : parts_->queues)
+    queue = builder.AddCompletionQueue();
   parts_->server = builder.BuildAndStart();
+  for (const auto& queue : parts_->queues)
+    parts_->loops.emplace_back(*queue, methods_of(parts_->handlers, parts_->answers));
+
+  grpc::HealthCheckServiceInterface* const health = parts_->server->GetHealthCheckService();
+  health->SetServingStatus(Perch::service_full_name(), true);
+  service.on_exiting([health] { health->SetServingStatus(false); });
 }
 
 Server::~Server() {
+  parts_->service.close();
+  parts_->service.on_exiting(nullptr);
+  for (CallLoop& loop : parts_->loops)
+    loop.stop_accepting();
   parts_->server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
 }
 
-void Server::adopt(Descriptor connection) {
+void Server::adopt(Descriptor connection, Caller caller) {
+  parts_->callers.adopt(connection.get(), std::move(caller));
   grpc::AddInsecureChannelFromFd(parts_->server.get(), connection.release());
 }
 

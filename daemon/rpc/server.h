@@ -1,4 +1,5 @@
-// The answering side of service.proto. gRPC's types go no further than server.cpp.
+// The answering side of service.proto, with gRPC's health and reflection services. gRPC's types go no further
+// than this folder.
 #pragma once
 
 #include "daemon/service/service.h"
@@ -8,16 +9,16 @@
 
 namespace perch::rpc {
 
-/// Answers on gRPC's threads, one for each call in progress.
+/// Answers on threads of its own, of which there are few however many calls wait.
 class Server {
 public:
   explicit Server(Service& service);
 
-  /// Waits for the calls in progress, so close the service first.
+  /// Closes the service, and waits a little for the replies to go out.
   ~Server();
 
   /// Serves a connected, non-blocking socket until the peer closes it.
-  void adopt(Descriptor connection);
+  void adopt(Descriptor connection, Caller caller);
 
 private:
   struct Parts;

@@ -2,10 +2,13 @@
 //
 // A change stores its rows and then looks for artifacts. A compile stores its artifact and then looks at the
 // rows again. So whichever ends last sees the other.
+#include "daemon/log.h"
 #include "daemon/service/service.h"
 #include "support/text.h"
 
 #include <spdlog/spdlog.h>
+
+#include <future>
 
 namespace perch {
 namespace {
@@ -19,19 +22,20 @@ std::string digest_for(std::string_view encoded, std::span<const Tuning> tunings
 
 } // namespace
 
-CompileReply Service::compile_and_store(const Key& key, const CompileRequest& request, const Tools& tools,
-                                        Turns::Claim& claim) {
+CompileReply Service::compile_and_store(Job& job, const Tools& tools) {
+  const Key& key = job.key;
+  const CompileRequest& request = job.request;
   const Provenance provenance = provenance_of(tools, request.options);
   const auto read_tunings = [&] { return cache_.tunings().value_or(std::vector<Tuning>()); };
   for (std::vector<Tuning> tunings = read_tunings();;) {
     const Clock::time_point start = Clock::now();
-    CompileReply reply = compile_in_turn(tools, request, tunings, claim);
+    CompileReply reply = compile_in_turn(job, tools, tunings);
     // A variant that crashes the worker must not cost the module its artifact. A slow failure is not worth
     // repeating: the worker starts no variant late in a compile.
     if (reply.status == CompileStatus::failed && !tunings.empty() &&
         Clock::now() - start < workers_.time_limit / 2) {
       spdlog::warn("{:.12}: {}; trying again without tunings", key, reply.error);
-      reply = compile_in_turn(tools, request, {}, claim);
+      reply = compile_in_turn(job, tools, {});
     }
     if (reply.status != CompileStatus::compiled)
       return reply;
@@ -46,29 +50,42 @@ CompileReply Service::compile_and_store(const Key& key, const CompileRequest& re
   }
 }
 
-std::optional<std::string> Service::renew(const Key& key) {
-  const Result<std::optional<Source>> source = cache_.source(key);
+std::optional<std::string> Service::renew(const Key& key, const Caller& caller, const std::string& id) {
+  Result<std::optional<Source>> source = cache_.source(key);
   const Result<std::vector<Tuning>> tunings = cache_.tunings();
   if (!source || !*source || !tunings)
     return std::nullopt;
-  const CompileRequest& request = (*source)->request;
-  const Tools tools = find_tools(workers_, request.options);
-  if (Result<Lookup> found = cache_.find(key, provenance_of(tools, request.options));
+  CompileRequest& request = (*source)->request;
+  if (Result<Lookup> found = cache_.find(key, tool_search_.find(request.options)->provenance);
       found && found->kind == Lookup::Kind::hit &&
       digest_for(found->artifact, *tunings) == (*source)->tunings)
     return std::move(found->artifact);
 
-  Turns::Claim claim(/*prefetch=*/false);
-  CompileReply reply = compile_and_store(key, request, tools, claim);
-  if (reply.status != CompileStatus::compiled) {
-    spdlog::warn("{:.12}: {}", key, reply.error);
+  const auto promise = std::make_shared<std::promise<CompileReply>>();
+  std::future<CompileReply> future = promise->get_future();
+  auto job = std::make_unique<Job>();
+  job->key = key;
+  job->request = std::move(request);
+  job->caller = caller;
+  job->id = id;
+  job->renewal = true;
+  job->arrived = Clock::now();
+  job->waiters[0] = {Priority::awaited, [promise](const auto& reply) { promise->set_value(*reply); }};
+  // There is one renewal at a time, so it can be spared the limits. Refused, it would cost the artifact.
+  std::unique_lock lock(mutex_);
+  turns_.insert(*job, {caller, "tuning"}, job->request.module.size(), job->arrived);
+  const Job* const claim = job.get();
+  jobs_.emplace(claim, std::move(job));
+  advance_locked();
+  lock.unlock();
+
+  CompileReply reply = future.get();
+  if (reply.status != CompileStatus::compiled)
     return std::nullopt;
-  }
-  spdlog::info("{:.12}: compiled a new generation in {} ms", key, reply.compile_microseconds / 1000);
   return std::move(reply.artifact);
 }
 
-TuningReply Service::apply(const TuningChange& change) {
+TuningReply Service::apply(const TuningChange& change, const Caller& caller, const std::string& id) {
   for (const Tuning& tuning : change.store)
     if (const Result<> checked = check_tuning(tuning); !checked)
       return {.error = checked.error()};
@@ -80,10 +97,11 @@ TuningReply Service::apply(const TuningChange& change) {
 
   TuningReply reply{.changed = outcome->changed};
   if (!change.key.empty())
-    reply.artifact = renew(change.key).value_or("");
+    reply.artifact = renew(change.key, caller, id).value_or("");
   std::size_t tried = 0;
   for (const Key& key : outcome->outdated) {
-    const bool renewed = key == change.key ? !reply.artifact.empty() : tried++ < most_renewed && renew(key);
+    const bool renewed =
+        key == change.key ? !reply.artifact.empty() : tried++ < most_renewed && renew(key, caller, id);
     if (!renewed)
       if (const Result<> removed = cache_.remove(key); !removed)
         reply.error = one_line(removed.error());
@@ -91,16 +109,19 @@ TuningReply Service::apply(const TuningChange& change) {
   return reply;
 }
 
-std::optional<TuningReply> Service::change_tunings(const TuningChange& change) {
+std::optional<TuningReply> Service::change_tunings(const TuningChange& change, const Caller& caller,
+                                                   const std::string& id) {
+  const LogScope scope(id);
   std::unique_lock lock(mutex_);
-  if (closed_)
+  if (exiting_)
     return std::nullopt;
   ++changes_under_way_;
   lock.unlock();
-  TuningReply reply = apply(change);
+  TuningReply reply = apply(change, caller, id);
   lock.lock();
   --changes_under_way_;
   last_busy_ = Clock::now();
+  advance_locked();
   return reply;
 }
 

@@ -1,0 +1,90 @@
+#include "daemon/rpc/answers.h"
+
+#include "proto/calls.h"
+
+namespace perch::rpc {
+namespace {
+
+/// Hashing this takes about half a millisecond, during which a loop serves nobody else.
+constexpr std::size_t largest_for_loop = 256 << 10;
+
+const grpc::Status exiting(grpc::UNAVAILABLE, "perchd is exiting");
+
+void answer_with(const Call::Handle& call, std::string bytes) {
+  call.answer([bytes = std::move(bytes)]() mutable { return std::move(bytes); });
+}
+
+} // namespace
+
+void Answers::compile(Call& call) {
+  const auto visit = callers_.receive(call.context, Right::ask);
+  if (!visit)
+    return call.handle().refuse(visit.error());
+  if (call.request.Length() <= largest_for_loop)
+    return submit(call.handle(), call.request, *visit);
+  const auto message = std::make_shared<grpc::ByteBuffer>();
+  message->Swap(&call.request);
+  large_modules_.run([this, handle = call.handle(), message, visit] { submit(handle, *message, *visit); });
+}
+
+void Answers::submit(const Call::Handle& call, grpc::ByteBuffer& message, const Visit& visit) {
+  const std::uint64_t bytes = message.Length();
+  Result<CompileCall> decoded = decode_compile_call(take_bytes(message));
+  if (!decoded)
+    return call.refuse({grpc::INVALID_ARGUMENT, decoded.error()});
+  const Key key = compute_key(decoded->request.module, decoded->request.options);
+  const Client client{visit.caller, is_plain_label(decoded->client) ? decoded->client : ""};
+  Admission admission =
+      service_.submit({key, std::move(decoded->request), bytes, client, visit.id},
+                      [call, key](const std::shared_ptr<const CompileReply>& reply) {
+                        call.answer([key, reply] { return encode_compile_answer(key, *reply); });
+                      });
+  if (const auto* reply = std::get_if<CompileReply>(&admission))
+    answer_with(call, encode_compile_answer(key, *reply));
+  else if (auto* ticket = std::get_if<Ticket>(&admission))
+    call.hold([&service = service_, ticket = std::move(*ticket)] { service.withdraw(ticket); });
+  else
+    call.refuse(exiting);
+}
+
+void Answers::get_status(Call& call) {
+  const Call::Handle handle = call.handle();
+  if (const auto visit = callers_.receive(call.context, Right::ask); !visit)
+    return handle.refuse(visit.error());
+  const Result<StatusCall> asked = decode_status_call(take_bytes(call.request));
+  if (!asked)
+    return handle.refuse({grpc::INVALID_ARGUMENT, asked.error()});
+  if (!asked->fresh)
+    return answer_with(handle, encode(service_.status()));
+  fresh_statuses_.run([this, handle] {
+    static_cast<void>(service_.cache().fold_hits()); // Failing that, the counts are only older.
+    answer_with(handle, encode(service_.status()));
+  });
+}
+
+void Answers::change_tunings(Call& call) {
+  const Call::Handle handle = call.handle();
+  const auto visit = callers_.receive(call.context, Right::ask);
+  if (!visit)
+    return handle.refuse(visit.error());
+  // An empty change only keeps the daemon up, which anybody may do.
+  const Right needed = call.request.Length() == 0 ? Right::ask : Right::administer;
+  if (grpc::Status allowed = check_right(visit->caller, needed); !allowed.ok())
+    return handle.refuse(std::move(allowed));
+  Result<TuningChange> change = decode_tuning_change(take_bytes(call.request));
+  if (!change)
+    return handle.refuse({grpc::INVALID_ARGUMENT, change.error()});
+  if (changes_waiting_ >= most_waiting_calls)
+    return handle.refuse({grpc::RESOURCE_EXHAUSTED,
+                          "the limit of " + std::to_string(most_waiting_calls) + " changes are waiting"});
+  ++changes_waiting_;
+  changes_.run([this, handle, visit, change = std::move(*change)] {
+    --changes_waiting_;
+    if (const std::optional<TuningReply> reply = service_.change_tunings(change, visit->caller, visit->id))
+      answer_with(handle, encode(*reply));
+    else
+      handle.refuse(exiting);
+  });
+}
+
+} // namespace perch::rpc
