@@ -1,5 +1,7 @@
 #include "cli/bench/options.h"
 #include "cli/commands.h"
+#include "cli/documents.h"
+#include "cli/manual/describe.h"
 #include "cli/prefetch/prefetch.h"
 #include "cli/tune/options.h"
 #include "hosts/cc/wrapper.h"
@@ -92,8 +94,8 @@ int dispatch(int argc, char** argv) {
 
   app.add_subcommand("run", "Run a module's main function, and offload its loops"); // Only for the help.
   app.add_subcommand("cc", "Compile and link C as clang does, and offload its loops");
-  app.add_subcommand("c++", "The same for C++");
-  app.add_subcommand("fc", "The same for Fortran, as flang does");
+  app.add_subcommand("c++", "Compile and link C++ as clang++ does, and offload its loops");
+  app.add_subcommand("fc", "Compile and link Fortran as flang does, and offload its loops");
   CLI::App* command = add(&app, "compile", "Compile a module and write the result",
                           [&] { return compile(request, emit, output); });
   command->add_option("--emit", emit, "ptx (default), host-ir, plan, jscop or artifact")->type_name("FORM");
@@ -138,6 +140,17 @@ int dispatch(int argc, char** argv) {
   benching.add_to(*add(bench, "cache", "Time a cold compile and each kind of hit, beside Polly and ccache",
                        [&] { return bench_cache(benching); }));
   add(bench, "module", "Print the module that bench cache uses by default", bench_module);
+  std::string shell;
+  add(&app, "completion", "Print the script that completes these commands in a shell",
+      [&] { return print_completion(manual::describe(app), shell); })
+      ->add_option("SHELL", shell, manual::shells_help)
+      ->type_name("")
+      ->required();
+  add(&app, "man-pages", "Write the man pages",
+      [&] { return write_man_pages(manual::describe(app), output); })
+      ->group("") // Hidden.
+      ->add_option("DIR", output)
+      ->required();
 
   try {
     app.parse(argc, argv);

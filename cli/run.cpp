@@ -4,13 +4,16 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+
 namespace perch::cli {
 
 std::string run(char** arguments) {
   std::string host = program_folder() + "/perch-run";
   arguments[0] = host.data();
   execv(host.c_str(), arguments);
-  return system_failure("cannot start " + host).value();
+  const bool absent = errno == ENOENT;
+  return system_failure("cannot start " + host).value() + (absent ? "; install Perch's compiler" : "");
 }
 
 } // namespace perch::cli

@@ -45,3 +45,5 @@ find_library(PERCH_GRPC_REFLECTION grpc++_reflection HINTS ${PERCH_GRPC_LIBRARY_
 add_executable(perchd config/file.cpp config/setting.cpp config/sources.cpp doors.cpp main.cpp metrics.cpp
                       settings.cpp systemd.cpp)
 target_link_libraries(perchd PRIVATE perch_rpc ${PERCH_GRPC_REFLECTION} perch_service CLI11::CLI11 PkgConfig::PERCH_OPERATIONS)
+target_sources(perchd PRIVATE config/documents.cpp)
+target_link_libraries(perchd PRIVATE perch_manual)

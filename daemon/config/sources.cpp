@@ -1,5 +1,8 @@
 #include "daemon/config/sources.h"
 
+#include "cli/manual/completion.h"
+#include "cli/manual/describe.h"
+#include "daemon/config/documents.h"
 #include "daemon/config/file.h"
 #include "support/environment.h"
 
@@ -45,6 +48,10 @@ Result<Purpose> apply_sources(int argc, char** argv, std::span<const Setting> se
   const auto* check = app.add_flag("--check-config")->description("Only test the settings");
   const auto* on_demand =
       app.add_flag("--on-demand")->description("Log to perchd.log, and close stderr once listening");
+  const auto* shell = app.add_option("--completion")
+                          ->description(std::string("Print a completion script for: ") + manual::shells_help)
+                          ->type_name("SHELL");
+  const auto* man_folder = app.add_option("--man-pages")->group(""); // Hidden.
   std::vector<const CLI::Option*> flags;
   for (const Setting& setting : settings)
     flags.push_back(add_flag_for(app, setting));
@@ -58,6 +65,16 @@ Result<Purpose> apply_sources(int argc, char** argv, std::span<const Setting> se
   } catch (const CLI::ParseError& error) {
     return failure(error.what());
   }
+  if (*shell)
+    return manual::completion_script(manual::describe(app), shell->results().back())
+        .map([](const auto& script) {
+          std::cout << script;
+          return Purpose::answered;
+        });
+  if (*man_folder)
+    return write_man_pages(manual::describe(app), settings, man_folder->results().back()).map([] {
+      return Purpose::answered;
+    });
 
   Result<> applied = file.empty() || file == "none" ? Result<>() : apply_file(file, settings);
   for (std::size_t i = 0; applied && i < settings.size(); ++i) {
