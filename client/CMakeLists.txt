@@ -51,10 +51,11 @@ target_compile_options(perch_client_api PRIVATE -ffunction-sections)
 target_link_libraries(perch_client_api PUBLIC perch_client_core)
 
 add_library(perch_client SHARED)
-target_include_directories(perch_client PUBLIC include)
+target_include_directories(perch_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(perch_client PRIVATE perch_client_api)
+# The C API only grows, so SOVERSION stays as it is.
 set_target_properties(perch_client PROPERTIES
-  OUTPUT_NAME perch LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  OUTPUT_NAME perch EXPORT_NAME perch SOVERSION 0 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Its threads, its exit handlers and the functions that it handed out all outlive a dlclose.
 target_link_options(perch_client PRIVATE
   LINKER:-z,nodelete LINKER:--gc-sections LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

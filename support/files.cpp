@@ -83,7 +83,10 @@ std::string program_folder() {
       dlinfo(image, RTLD_DI_ORIGIN, origin) == 0) {
     const std::string name = image->l_name;
     const std::string file = real_path(std::string(origin) + "/" + name.substr(name.rfind('/') + 1));
-    return parent_path(file.empty() ? origin : parent_path(file)) + "/bin";
+    const std::string folder = file.empty() ? origin : parent_path(file);
+    // An installed libperch lies among the system's libraries, and has the rest of Perch in a folder below.
+    const std::string installed = folder + "/perch/bin";
+    return access(installed.c_str(), F_OK) == 0 ? installed : parent_path(folder) + "/bin";
   }
   // Unlike realpath, readlink still names the folder after an upgrade has replaced the program.
   const ssize_t length = readlink("/proc/self/exe", origin, sizeof origin);

@@ -15,7 +15,7 @@ NATIVE = (
     "bin/perch-courier",
     "bin/perch-worker",
     "bin/perchd",
-    "lib/libperch.so",
+    "lib/libperch.so.0",
     "lib/libperch-python.so",
     "lib/libperch-threads.so",
 )

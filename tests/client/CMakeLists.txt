@@ -11,7 +11,7 @@ add_library(client_test_stage SHARED)
 target_link_libraries(client_test_stage PRIVATE perch_client_api)
 target_link_options(client_test_stage PRIVATE
   LINKER:-z,nodelete LINKER:--version-script=${PROJECT_SOURCE_DIR}/client/exports.map)
-set_target_properties(client_test_stage PROPERTIES OUTPUT_NAME perch LIBRARY_OUTPUT_DIRECTORY ${stage}/lib)
+set_target_properties(client_test_stage PROPERTIES OUTPUT_NAME perch SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${stage}/lib)
 
 add_executable(client_test_courier parts/courier.cpp)
 target_link_libraries(client_test_courier PRIVATE perch_proto)

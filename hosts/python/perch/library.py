@@ -4,6 +4,7 @@ import ctypes
 import functools
 import json
 import os
+import shutil
 from collections.abc import Mapping
 from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -68,21 +69,32 @@ def forever(value: _T) -> _T:
     return value
 
 
-def _home() -> Path:
-    """The folder with lib/ and bin/: the user's choice, the wheel's own, or the checkout's build."""
-    package = Path(__file__).resolve().parent
+def _homes() -> list[Path]:
+    """The folders whose lib/ may have Perch's libraries, best first."""
     if chosen := os.environ.get("PERCH_HOME"):
-        return Path(chosen).absolute()
+        home = Path(chosen).absolute()
+        return [home, _home_of(home / "bin/perch")]  # It may be an installation's prefix.
+    package = Path(__file__).resolve().parent
+    homes = [package / "native"]  # The wheel's.
     if (package.parent / "callbacks.c").exists():
-        return package.parents[2] / "build"
-    return package / "native"
+        homes = [package.parents[2] / "build"]
+    elif package.parts[-3:] == ("perch", "python", "perch"):  # Where cmake --install puts it.
+        homes = [package.parents[1]]
+    if program := shutil.which("perch"):
+        homes.append(_home_of(Path(program)))
+    return homes
+
+
+def _home_of(program: Path) -> Path:
+    return program.resolve().parent.parent
 
 
 @functools.cache
 def api() -> ctypes.CDLL:
-    path = _home() / _CALLBACKS
+    paths = [home / _CALLBACKS for home in _homes()]
+    path = next((each for each in paths if each.exists()), paths[0])
     if not path.exists():
-        raise UnusableError(f"there is no {path}; build Perch, or set PERCH_HOME to where it is")
+        raise UnusableError(f"there is no {path}; build or install Perch, or set PERCH_HOME to where it is")
     try:
         loaded = ctypes.CDLL(str(path))
         for name, (result, *parameters) in _FUNCTIONS.items():

@@ -207,7 +207,7 @@ def test_the_wheel_runs_the_readmes_example(tmp_path):
     """It is built from copies, which are gone by the time that it runs."""
     copy, site = tmp_path / "copy", tmp_path / "site"
     shutil.copytree(PACKAGE, copy / "hosts/python", ignore=shutil.ignore_patterns("build", "*.egg-info"))
-    for pattern in ("bin/perch", "bin/perchd", "bin/perch-[cw]*", "lib/libperch*.so"):
+    for pattern in ("bin/perch", "bin/perchd", "bin/perch-[cw]*", "lib/libperch*.so*"):
         for file in BUILD.glob(pattern):
             (copy / "build" / file.parent.name).mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy / "build" / file.parent.name)

@@ -1,0 +1,16 @@
+# perch::llvm is libLLVM, which holds Polly and Polly's isl too.
+find_program(PERCH_LLVM_CONFIG NAMES llvm-config-22 llvm-config)
+if(NOT PERCH_LLVM_CONFIG)
+  message(FATAL_ERROR "Perch's compiler needs LLVM 22. Set PERCH_LLVM_CONFIG, or PERCH_CLIENT_ONLY to do without it.")
+endif()
+execute_process(COMMAND ${PERCH_LLVM_CONFIG} --version --includedir --libdir --bindir
+                OUTPUT_VARIABLE llvm_facts OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+string(REPLACE "\n" ";" llvm_facts "${llvm_facts}")
+list(POP_FRONT llvm_facts llvm_version llvm_include llvm_lib llvm_programs)
+if(NOT llvm_version MATCHES "^22\\.")
+  message(FATAL_ERROR "Perch needs LLVM 22, but ${PERCH_LLVM_CONFIG} is ${llvm_version}. Set PERCH_LLVM_CONFIG.")
+endif()
+find_library(PERCH_LLVM_LIBRARY NAMES LLVM LLVM-22 PATHS ${llvm_lib} NO_DEFAULT_PATH REQUIRED)
+add_library(perch::llvm INTERFACE IMPORTED)
+target_include_directories(perch::llvm INTERFACE ${llvm_include} ${llvm_include}/polly)
+target_link_libraries(perch::llvm INTERFACE ${PERCH_LLVM_LIBRARY})
