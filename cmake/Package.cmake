@@ -24,7 +24,8 @@ set(CPACK_DEBIAN_CLIENT_DESCRIPTION
     "This package has libperch, the perch command and the daemon. It needs no LLVM:
 without perch-compiler, a daemon on another machine does the compiling.")
 
-set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${same_client}, binutils | lld-22")
+# dpkg-shlibdeps overlooks LLVM: the first libLLVM on the search path is a link that llvm-22-dev owns.
+set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${same_client}, libllvm22, binutils | lld-22")
 set(CPACK_DEBIAN_COMPILER_PACKAGE_RECOMMENDS clang-22)
 set(CPACK_DEBIAN_COMPILER_PACKAGE_SUGGESTS flang-22)
 set(CPACK_DEBIAN_COMPILER_DESCRIPTION

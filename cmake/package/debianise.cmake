@@ -6,7 +6,7 @@ set(service ${CPACK_TEMPORARY_DIRECTORY}/service)
 file(GLOB_RECURSE pages ${client}/share/man/*)
 execute_process(COMMAND gzip -9 --no-name ${pages} COMMAND_ERROR_IS_FATAL ANY)
 file(RENAME ${client}/share/zsh/site-functions ${client}/share/zsh/vendor-completions)
-file(INSTALL ${service}${CPACK_PACKAGING_INSTALL_PREFIX}/share/perch/perchd.toml DESTINATION ${service}/etc/perch)
+file(COPY ${service}${CPACK_PACKAGING_INSTALL_PREFIX}/share/perch/perchd.toml DESTINATION ${service}/etc/perch)
 
 # Directories that install() makes on its way follow the packager's umask.
 execute_process(COMMAND chmod -R u=rwX,go=rX ${CPACK_TEMPORARY_DIRECTORY} COMMAND_ERROR_IS_FATAL ANY)
