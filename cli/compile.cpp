@@ -1,13 +1,16 @@
 #include "cli/commands.h"
 #include "cli/format.h"
 #include "cli/kernels.h"
+#include "support/environment.h"
 #include "support/files.h"
+#include "support/gpu_target.h"
 #include "support/text.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
+#include <functional>
 #include <set>
 
 namespace perch::cli {
@@ -35,8 +38,33 @@ std::string joined_ptx(const Artifact& artifact) {
   return ptx;
 }
 
+/// Whatever is not plain becomes an underscore, so that no name can end its comment or continue it.
+std::string comment(std::string text) {
+  const auto is_plain = [](unsigned char c) { return c >= ' ' && c <= '~' && c != '\\' && c != '?'; };
+  std::ranges::replace_if(text, std::not_fn(is_plain), '_');
+  return "// " + text + "\n";
+}
+
+/// The regions make one program, as in `joined_ptx`. Only these comments hold names from the module.
+std::string joined_opencl(const Artifact& artifact) {
+  std::string source;
+  std::set<std::string_view> seen;
+  for (const RegionInfo& region : artifact.regions) {
+    if (region.opencl.source.empty())
+      continue;
+    source += (source.empty() ? "" : "\n") + comment("The region in " + region_title(region));
+    for (std::size_t a = 0; a < region.arrays.size(); ++a)
+      if (region.arrays[a].role != ArrayRole::watched)
+        source += comment("  a" + std::to_string(a) + " is " + region.arrays[a].name);
+    source += seen.insert(region.opencl.source).second
+                  ? region.opencl.source
+                  : comment("It has the same kernels as one above: " + region.kernels.front().name);
+  }
+  return source;
+}
+
 Result<std::string> render_kernels(const Fetched& fetched, const std::string& emit) {
-  if (emit == "host-ir" || emit == "jscop")
+  if (emit == "host-ir" || emit == "jscop" || emit == "opencl")
     return failure("a module of hand-written kernels has no " + emit + "; choose ptx, plan or artifact");
   return decode_device_module(fetched.artifact.device_module).map([&](const DeviceModule& module) {
     return emit == "ptx"    ? module.ptx
@@ -50,6 +78,8 @@ Result<std::string> render(const Fetched& fetched, const std::string& emit) {
     return render_kernels(fetched, emit);
   if (emit == "ptx")
     return joined_ptx(fetched.artifact);
+  if (emit == "opencl")
+    return joined_opencl(fetched.artifact);
   if (emit == "plan")
     return plan_text(fetched.artifact);
   if (emit == "jscop")
@@ -59,16 +89,23 @@ Result<std::string> render(const Fetched& fetched, const std::string& emit) {
 
 } // namespace
 
-Result<> compile(ModuleRequest request, const std::string& emit, const std::string& output) {
-  const std::string choices = "; choose ptx, host-ir, plan, jscop or artifact";
-  if (emit == "opencl")
-    return failure("--emit " + emit + " is not supported" + choices);
-  if (emit != "ptx" && emit != "host-ir" && emit != "plan" && emit != "jscop" && emit != "artifact")
-    return failure("unknown form '" + emit + "' for --emit" + choices);
+Result<> compile(ModuleRequest request, const std::string& form, const std::string& output) {
+  std::string& target = request.options.gpu_arch;
+  const std::string emit = !form.empty() ? form : target.starts_with("opencl") ? "opencl" : "ptx";
+  if (!std::set<std::string>{"ptx", "opencl", "host-ir", "plan", "jscop", "artifact"}.contains(emit))
+    return failure("unknown form '" + emit +
+                   "' for --emit; choose ptx, opencl, host-ir, plan, jscop or artifact");
+  if (emit == "ptx" || emit == "opencl") {
+    // The form overrules the target that this machine would have, but not one on the command line.
+    const std::string suitable = choose_gpu_target({emit == "ptx" ? "cuda" : "opencl", target});
+    if (suitable != target && target != compile_options_from_environment().gpu_arch)
+      return failure("--emit " + emit + " does not go with --gpu-arch " + target + "; leave one of them out");
+    target = suitable;
+  }
   const bool to_file = !output.empty() && output != "-";
   if (emit == "artifact" && !to_file && isatty(STDOUT_FILENO))
     return failure("an artifact is not text; name a file with -o");
-  if (const std::string target = real_path(output); !target.empty() && target == real_path(request.path))
+  if (const std::string file = real_path(output); !file.empty() && file == real_path(request.path))
     return failure("-o " + output + " would overwrite the module");
 
   request.options.keep_host_ir = emit == "host-ir";
@@ -76,7 +113,9 @@ Result<> compile(ModuleRequest request, const std::string& emit, const std::stri
   const Result<Fetched> fetched = fetch(request);
   if (!fetched)
     return failure(fetched.error());
-  const auto has_code = [&](const RegionInfo& region) { return emit != "ptx" || !region.kernels.empty(); };
+  const auto has_code = [&](const RegionInfo& region) {
+    return (emit != "ptx" && emit != "opencl") || !region.kernels.empty();
+  };
   if (fetched->artifact.device_module.empty() && std::ranges::none_of(fetched->artifact.regions, has_code))
     std::fprintf(stderr, "perch: nothing in %s was offloaded\n%s", one_line(request.path).c_str(),
                  remarks_text(fetched->artifact).c_str());

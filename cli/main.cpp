@@ -29,8 +29,8 @@ void add_compile_options(CLI::App& command, ModuleRequest& request) {
   command.add_option("--function", options.entry_points, "Consider only this function; may be repeated")
       ->type_name("NAME")
       ->allow_extra_args(false);
-  command.add_option("--gpu-arch", options.gpu_arch, "The GPU target; the default runs on sm_70 and later")
-      ->type_name("sm_NN");
+  command.add_option("--gpu-arch", options.gpu_arch, "sm_NN or opencl; the default runs on sm_70 and later")
+      ->type_name("TARGET");
   command.add_option("--cpu-level", options.cpu_level, "x86-64, or x86-64-v2 to -v4 (default: this CPU's)")
       ->type_name("LEVEL");
   command.add_option("--libdevice", options.libdevice, "The GPU's math library, or none (default: search)")
@@ -73,7 +73,7 @@ std::string usage_error(const CLI::App& app, const CLI::ParseError& error) {
 
 int dispatch(int argc, char** argv) {
   ModuleRequest request{.options = compile_options_from_environment()};
-  std::string emit = "ptx";
+  std::string emit;
   std::string output;
   std::string key;
   bool as_json = false;
@@ -98,7 +98,8 @@ int dispatch(int argc, char** argv) {
   app.add_subcommand("fc", "Compile and link Fortran as flang does, and offload its loops");
   CLI::App* command = add(&app, "compile", "Compile a module and write the result",
                           [&] { return compile(request, emit, output); });
-  command->add_option("--emit", emit, "ptx (default), host-ir, plan, jscop or artifact")->type_name("FORM");
+  command->add_option("--emit", emit, "ptx (default), opencl, host-ir, plan, jscop or artifact")
+      ->type_name("FORM");
   command->add_option("-o,--output", output, "Write here, and not to standard output")->type_name("FILE");
   add_module_options(*command, request);
   command = add(&app, "explain", "Say what became of each loop, and why",

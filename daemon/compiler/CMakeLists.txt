@@ -1,5 +1,5 @@
 add_library(perch_read STATIC read/gpu_arch.cpp read/read.cpp)
-target_link_libraries(perch_read PUBLIC perch::llvm perch_support)
+target_link_libraries(perch_read PUBLIC perch::llvm perch_proto perch_support)
 
 add_subdirectory(embed)
 
@@ -81,6 +81,22 @@ add_library(perch_compiler STATIC
   emit/host.cpp
   emit/kernel.cpp
   emit/launches.cpp
+  emit/opencl/builtins.cpp
+  emit/opencl/coalesce.cpp
+  emit/opencl/intrinsics.cpp
+  emit/opencl/legalise.cpp
+  emit/opencl/lower.cpp
+  emit/opencl/memory.cpp
+  emit/opencl/opencl.cpp
+  emit/opencl/operations.cpp
+  emit/opencl/polish.cpp
+  emit/opencl/preamble.cpp
+  emit/opencl/scalars.cpp
+  emit/opencl/structure.cpp
+  emit/opencl/term.cpp
+  emit/opencl/text.cpp
+  emit/opencl/tidy.cpp
+  emit/opencl/values.cpp
   emit/ptx.cpp
   emit/samples.cpp
   emit/splice.cpp

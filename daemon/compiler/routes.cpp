@@ -110,7 +110,8 @@ private:
   void plan_gpu() {
     isl::schedule order = schedule(nest_, dependences_);
     tools_->show("schedule", [&] { return text(order) + "\n"; });
-    plan_ = map_to_gpu(nest_, dependences_, order, tools_->target.options.force);
+    const CompileOptions& options = tools_->target.options;
+    plan_ = map_to_gpu(nest_, dependences_, order, block_limits(options.gpu_arch), options.force);
     tools_->show("map", [&] { return describe(nest_, site_, plan_).plan; });
   }
 
@@ -123,7 +124,7 @@ private:
   const CpuCode* cpu_code() const { return wanted_.cpu ? &cpu_ : nullptr; }
 
   void emit_with_gpu() {
-    Emitted emitted = emit(nest_, site_, plan_, tools_->back_end);
+    Emitted emitted = emit(nest_, site_, plan_, tools_->target, tools_->back_end);
     routed_.info = std::move(emitted.info);
     set_quota(nest_.isl.get(), host_quota);
     routed_.gpu.taken = describe(nest_, site_, plan_);
@@ -148,7 +149,9 @@ private:
   void emit_host(const Routes& routes) {
     set_quota(nest_.isl.get(), host_quota);
     routed_.function = emit_region(nest_, site_, routes, routed_.info);
-    tools_->show("emit", [&] { return text(*nest_.code) + text(*site_.code) + routed_.info.ptx; });
+    tools_->show("emit", [&] {
+      return text(*nest_.code) + text(*site_.code) + routed_.info.ptx + routed_.info.opencl.source;
+    });
   }
 
   Lifted& lifted_;

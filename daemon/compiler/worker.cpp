@@ -3,6 +3,7 @@
 #include "daemon/compiler/compile.h"
 #include "proto/choice_flags.h"
 #include "proto/frame.h"
+#include "proto/opencl_target.h"
 #include "proto/part.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -20,7 +21,8 @@ namespace {
 
 CompileReply answer(const CompileRequest& request, Tools tools, std::span<const Tuning> tunings, Parts parts,
                     std::string_view dump) {
-  if (const std::string& choice = request.options.libdevice; !choice.empty()) {
+  if (const std::string& choice = request.options.libdevice;
+      !choice.empty() && !opencl_target(request.options.gpu_arch)) {
     tools.libdevice = find_libdevice(choice);
     if (tools.libdevice.empty() && choice != "none")
       return {.status = CompileStatus::rejected, .error = "there is no libdevice at " + one_line(choice)};

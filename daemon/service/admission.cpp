@@ -3,6 +3,7 @@
 #include "daemon/service/failure_memory.h"
 #include "daemon/service/service.h"
 #include "daemon/service/tally.h"
+#include "proto/opencl_target.h"
 #include "proto/reasons.h"
 #include "support/text.h"
 
@@ -31,7 +32,8 @@ std::optional<CompileReply> Service::answer_at_once(const Submission& submission
   if (const Result<> checked = check_module_size(submission.request, limits_.module_bytes); !checked)
     return rejection(reasons::too_large, checked.error());
   const std::shared_ptr<const FoundTools> tools = tool_search_.find(options);
-  if (!options.libdevice.empty() && options.libdevice != "none" && tools->paths.libdevice.empty())
+  if (!options.libdevice.empty() && options.libdevice != "none" && tools->paths.libdevice.empty() &&
+      !opencl_target(options.gpu_arch))
     return rejection(reasons::bad_request, "cannot read libdevice at " + options.libdevice +
                                                "; give the path of libdevice.10.bc, or none");
 

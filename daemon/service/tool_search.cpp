@@ -1,10 +1,13 @@
 #include "daemon/service/tool_search.h"
 
+#include "proto/opencl_target.h"
+
 namespace perch {
 
 std::shared_ptr<const FoundTools> ToolSearch::find(const CompileOptions& options) {
   constexpr std::chrono::milliseconds lifetime{5};
-  const std::pair name(options.libdevice, options.embed); // The options that a search depends on.
+  // The options that a search depends on.
+  const std::tuple name(options.libdevice, options.embed, opencl_target(options.gpu_arch).has_value());
   std::unique_lock lock(mutex_);
   if (const auto now = std::chrono::steady_clock::now(); now >= expiry_) {
     recent_.clear();

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <tuple>
 
 namespace perch {
 
@@ -25,7 +26,7 @@ private:
   const WorkerSettings& settings_;
   std::mutex mutex_; // Guards all that follows.
   std::chrono::steady_clock::time_point expiry_;
-  std::map<std::pair<std::string, bool>, std::shared_ptr<const FoundTools>> recent_;
+  std::map<std::tuple<std::string, bool, bool>, std::shared_ptr<const FoundTools>> recent_;
 };
 
 } // namespace perch

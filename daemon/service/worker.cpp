@@ -2,6 +2,7 @@
 
 #include "proto/artifact.h"
 #include "proto/frame.h"
+#include "proto/opencl_target.h"
 #include "proto/part.h"
 #include "support/environment.h"
 #include "support/files.h"
@@ -65,12 +66,16 @@ Result<CompileReply> read_reply(std::string_view output) {
 } // namespace
 
 Tools find_tools(const WorkerSettings& settings, const CompileOptions& options) {
+  if (opencl_target(options.gpu_arch))
+    return {.worker = settings.program, .linker = find_linker(settings.linker)};
   return {settings.program,
           find_libdevice(options.libdevice.empty() ? settings.libdevice : options.libdevice),
           options.embed ? "" : find_ptxas(settings.ptxas), find_linker(settings.linker)};
 }
 
 Provenance provenance_of(const Tools& tools, const CompileOptions& options) {
+  if (opencl_target(options.gpu_arch))
+    return {stamp_of(tools.worker), unwanted_tool, unwanted_tool, stamp_of(tools.linker)};
   return {stamp_of(tools.worker), options.libdevice == "none" ? unwanted_tool : stamp_of(tools.libdevice),
           options.embed ? unwanted_tool : stamp_of(tools.ptxas), stamp_of(tools.linker)};
 }

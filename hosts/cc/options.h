@@ -22,7 +22,7 @@ inline constexpr Option own_options[] = {
     {"force", "PERCH_FORCE", "", "Keep nests whose sizes are fixed and too small to gain"},
     {"exact-math", "PERCH_EXACT_MATH", "", "Offload only what gives the same bits"},
     {"reassociate", "PERCH_REASSOCIATE", "", "Let floating-point reductions run in any order"},
-    {"gpu-arch=", "PERCH_GPU_ARCH", "sm_NN", "The GPU target; the default runs on sm_70 and later"},
+    {"gpu-arch=", "PERCH_GPU_ARCH", "TARGET", "sm_NN or opencl; the default runs on sm_70 and later"},
     {"libdevice=", "PERCH_LIBDEVICE", "PATH", "The GPU's math library, or none"},
     {"choices=", "PERCH_CHOICES", "TEXT", choice_flags[0].help},
     {"schedule=", "PERCH_SCHEDULE", "FILE", schedule_flag_help},

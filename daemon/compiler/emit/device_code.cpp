@@ -109,7 +109,8 @@ void check_for_gpu(Nest& nest, const Target& target) {
       if (!form->exact && target.options.exact_math)
         throw Decline("exact math", calls() + ", whose result may differ on the GPU",
                       "allow that by turning exact math off");
-      if (!form->libdevice.empty() && target.tools.libdevice.empty())
+      if (!form->libdevice.empty() && target.tools.libdevice.empty() &&
+          !opencl_target(target.options.gpu_arch))
         throw Decline(
             "no libdevice", calls() + ", which needs libdevice, and none was found",
             "install the CUDA toolkit, or name libdevice.10.bc with --libdevice or PERCH_LIBDEVICE");

@@ -9,7 +9,7 @@ namespace perch::compiler {
 /// Declines a nest whose types or calls the GPU lacks, and sets Nest::exact.
 void check_for_gpu(Nest& nest, const Target& target);
 
-/// Replaces math calls with the GPU's, where it has them.
+/// Replaces math calls with the GPU's, where it has them. It uses libdevice's names, for OpenCL too.
 void lower_math(llvm::Function& function);
 
 /// Does that to each statement, and gives each access the alignment that it has on the device.

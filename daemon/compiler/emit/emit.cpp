@@ -1,6 +1,7 @@
 #include "daemon/compiler/emit/emit.h"
 
 #include "daemon/compiler/emit/device_code.h"
+#include "daemon/compiler/emit/opencl/opencl.h"
 #include "support/hash.h"
 
 #include <fmt/format.h>
@@ -31,22 +32,21 @@ void blank_unused_counters(std::vector<DeviceKernel>& kernels, const RegionInfo&
 }
 
 /// A cubin's names cannot be changed, so they must not depend on where the region stands in its module.
-void name_after_code(RegionInfo& info) {
-  const std::string prefix =
-      fmt::format("perch_r{}_", llvm::support::endian::read32le(hash(info.ptx).data()));
+void name_after_code(std::string& code, std::vector<KernelInfo>& kernels) {
+  const std::string prefix = fmt::format("perch_r{}_", llvm::support::endian::read32le(hash(code).data()));
   const auto rename = [&](std::string& text) {
     llvm::SmallVector<llvm::StringRef> pieces;
     llvm::StringRef(text).split(pieces, draft_prefix);
     text = llvm::join(pieces, prefix);
   };
-  rename(info.ptx);
-  for (KernelInfo& kernel : info.kernels)
+  rename(code);
+  for (KernelInfo& kernel : kernels)
     rename(kernel.name);
 }
 
 } // namespace
 
-Emitted emit(Nest& nest, const Site& site, Plan& plan, PtxBackEnd& back_end) {
+Emitted emit(Nest& nest, const Site& site, Plan& plan, const Target& target, PtxBackEnd& back_end) {
   set_quota(nest.isl.get(), emit_quota);
   RegionInfo info{.exact = nest.exact};
   for (auto [index, placement] : llvm::enumerate(plan.placements))
@@ -57,10 +57,15 @@ Emitted emit(Nest& nest, const Site& site, Plan& plan, PtxBackEnd& back_end) {
   lower_statements(nest);
   std::vector<DeviceKernel> kernels = emit_kernels(nest, plan, draft_prefix, info.kernels);
 
-  info.ptx = back_end.compile(*nest.code, draft_prefix);
-  blank_unused_counters(kernels, info);
-  name_after_code(info);
-  info.cubin = back_end.assemble(info.ptx);
+  if (opencl_target(target.options.gpu_arch)) {
+    info.opencl = compile_to_opencl(nest, plan, kernels, info.kernels);
+    name_after_code(info.opencl.source, info.kernels);
+  } else {
+    info.ptx = back_end.compile(*nest.code, draft_prefix);
+    blank_unused_counters(kernels, info);
+    name_after_code(info.ptx, info.kernels);
+    info.cubin = back_end.assemble(info.ptx);
+  }
   return {std::move(info), std::move(kernels)};
 }
 

@@ -14,6 +14,6 @@ struct Emitted {
 };
 
 /// It leaves in the plan only the variants that it emits.
-Emitted emit(Nest& nest, const Site& site, Plan& plan, PtxBackEnd& back_end);
+Emitted emit(Nest& nest, const Site& site, Plan& plan, const Target& target, PtxBackEnd& back_end);
 
 } // namespace perch::compiler

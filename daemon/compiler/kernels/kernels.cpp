@@ -9,6 +9,7 @@
 #include "daemon/compiler/nest/decline.h"
 #include "daemon/compiler/nest/passes.h"
 #include "daemon/compiler/read/read.h"
+#include "proto/opencl_target.h"
 
 #include <fmt/format.h>
 #include <llvm/IR/DebugInfo.h>
@@ -104,8 +105,12 @@ Artifact compile_kernels(Module& module, const Target& requested, std::string_vi
     throw Rejection(known.error());
   show("read");
 
-  const GpuTarget gpu = choose_target(module, requested.options);
+  // Hand-written kernels are CUDA's, whichever device the host's nests go to.
   Target target = requested;
+  const bool for_opencl = opencl_target(target.options.gpu_arch).has_value();
+  if (for_opencl)
+    target.options.gpu_arch = CompileOptions().gpu_arch;
+  const GpuTarget gpu = choose_target(module, target.options);
   target.options.gpu_arch = gpu.arch;
   const auto machine = machine_for(gpu.arch, gpu.least_version);
   module.setTargetTriple(machine->getTargetTriple());
@@ -119,6 +124,10 @@ Artifact compile_kernels(Module& module, const Target& requested, std::string_vi
   optimise(module, *machine);
   show("normalise");
 
+  if (for_opencl &&
+      any_of(module, [](const Function& f) { return f.isDeclaration() && f.getName().starts_with("__nv_"); }))
+    throw Rejection("these hand-written kernels need libdevice, which an OpenCL target does without; choose "
+                    "a GPU target such as sm_70");
   check_defined(module, interface, target);
   describe_interface(interface, result);
   generate(module, target, gpu, result);

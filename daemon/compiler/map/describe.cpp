@@ -108,9 +108,10 @@ std::string describe_kernel(const Nest& nest, const Kernel& kernel) {
     const isl::set& domain = nest.statements[statement].domain;
     out += fmt::format("  launch and thread {}\n", text(map_from(kernel.place, domain)->gist_domain(domain)));
   }
+  const char* means = kernel.variants.front().exchanges ? ", through local memory" : ", with shuffles";
   for (const Accumulator& accumulator : kernel.accumulators)
     out += fmt::format("  reduces A{} by {}{}\n", accumulator.array, name_of(accumulator.op),
-                       kernel.reduced[0] ? ", with shuffles" : "");
+                       kernel.reduced[0] ? means : "");
   for (auto [index, variant] : enumerate(kernel.variants))
     out += fmt::format("  variant {}: {}", index, describe_variant(kernel, variant));
   return out;

@@ -57,9 +57,10 @@ Decline sequential() {
 
 } // namespace
 
-Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::schedule& schedule, bool force) {
+Plan map_to_gpu(const Nest& nest, const Dependences& dependences, const isl::schedule& schedule,
+                const BlockLimits& limits, bool force) {
   set_quota(nest.isl.get(), mapping_quota);
-  Plan plan{schedule, find_kernels(nest, dependences, schedule)};
+  Plan plan{.schedule = schedule, .kernels = find_kernels(nest, dependences, schedule), .limits = limits};
   if (plan.kernels.empty())
     throw sequential().finally();
   if (has_heavy_sequential_loop(nest, plan.kernels))

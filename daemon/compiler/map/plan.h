@@ -67,6 +67,7 @@ struct Plan {
   isl::schedule schedule;
   std::vector<Kernel> kernels;       // In the order in which a host loop's body launches them.
   std::vector<Placement> placements; // Parallels Nest::arrays. One more may follow, for partial results.
+  BlockLimits limits;
 };
 
 /// For proving facts that only save time.

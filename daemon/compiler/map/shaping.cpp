@@ -17,7 +17,6 @@ constexpr unsigned result_words = 64;
 constexpr unsigned body_operations = 2560; // What a thread's straight-line code may grow to.
 constexpr unsigned light_operations = 24;  // A statement with no more than this waits for memory.
 constexpr unsigned most_points_of_thread = 256;
-constexpr unsigned most_threads = 1024;
 constexpr unsigned most_threads_along_z = 64;
 
 /// What the kernel's most deeply nested phase does.
@@ -225,7 +224,15 @@ std::vector<Shape> choose_shapes(const Nest& nest, const Kernel& kernel) {
   return shapes;
 }
 
-Shape with_choices(Shape shape, unsigned dimensions, const GpuChoices& choices) {
+Shape narrowed_to(Shape shape, unsigned threads) {
+  while (shape.crew > 1 && shape.all_threads() > threads)
+    shape.crew /= 2;
+  make_room(shape.threads, {}, threads);
+  return shape;
+}
+
+Shape with_choices(Shape shape, unsigned dimensions, const GpuChoices& choices, const BlockLimits& limits) {
+  shape = narrowed_to(shape, limits.threads);
   const Shape own = shape;
   for (unsigned d = 0; d < dimensions; ++d)
     if (choices.block[d] != 0) {
@@ -247,9 +254,9 @@ Shape with_choices(Shape shape, unsigned dimensions, const GpuChoices& choices) 
   make_room(shape.points, choices.tile, product(own.points));
   shape.run = {std::gcd(own.run[0], shape.points[0]), shape.points[1], shape.points[2]};
 
-  if (product(shape.threads) > most_threads || shape.threads[2] > most_threads_along_z)
+  if (product(shape.threads) > limits.threads || shape.threads[2] > most_threads_along_z)
     refuse(fmt::format("a block of {}x{}x{} has over {} threads, or over {} along z", shape.threads[0],
-                       shape.threads[1], shape.threads[2], most_threads, most_threads_along_z));
+                       shape.threads[1], shape.threads[2], limits.threads, most_threads_along_z));
   if (product(shape.points) > most_points_of_thread)
     refuse(fmt::format("the tile gives each thread {} points, and its registers hold at most {}",
                        product(shape.points), most_points_of_thread));

@@ -9,7 +9,7 @@ using namespace llvm;
 namespace perch::compiler {
 namespace {
 
-constexpr long most_shared_bytes = 48L * 1024; // On every target, without asking for more.
+constexpr long hopeless_bytes = 3L << 20;      // No GPU has nearly as much shared memory.
 constexpr long fair_shared_bytes = 24L * 1024; // Leaves room for several blocks on a multiprocessor.
 constexpr long most_loads = 64;                // By one thread for one chunk. They are written out.
 constexpr long fair_bytes_loaded = 64; // Likewise. They wait in registers while the chunk before is computed.
@@ -81,7 +81,7 @@ public:
       stage.sizes.push_back(greatest - least + 1);
       bytes *= static_cast<double>(stage.sizes.back());
     }
-    if (bytes > 64 * most_shared_bytes)
+    if (bytes > hopeless_bytes)
       return std::nullopt;
     for (auto reader : group.readers)
       stage.readers[reader] = within(stage, reference_of(reader));
@@ -182,7 +182,7 @@ std::vector<Candidate> worthwhile(const Stager& stager, ArrayRef<Group> groups, 
 } // namespace
 
 Staging plan_staging(const Nest& nest, const Kernel& kernel, const Phase& phase, const Shape& shape,
-                     const GpuChoices& choices) {
+                     const GpuChoices& choices, long most_shared_bytes) {
   Staging staging{.depth = phase.chunked ? shape.unroll : 1};
   if (choices.shared == Switch::off || !kernel.accumulators.empty())
     return staging;
@@ -191,7 +191,8 @@ Staging plan_staging(const Nest& nest, const Kernel& kernel, const Phase& phase,
   // A crew is there to keep many loads in flight, whether or not they are reused.
   double threshold = choices.shared == Switch::on ? 0 : shape.crew > 1 && phase.chunked ? 0.5 : least_gain;
   long threads = shape.all_threads();
-  long fair_bytes = std::min(fair_shared_bytes, threads * fair_bytes_loaded * 9 / 8);
+  long fair_bytes =
+      std::min({fair_shared_bytes, most_shared_bytes * 3 / 4, threads * fair_bytes_loaded * 9 / 8});
 
   bool depth_given = phase.chunked && choices.depth != 0;
   long depth = depth_given ? choices.depth : staging.depth;

@@ -79,7 +79,7 @@ Sizes Variant::block() const {
 }
 
 unsigned Variant::shared_bytes() const {
-  unsigned most = 0;
+  unsigned most = exchanges ? shape.all_threads() * sizeof(std::uint64_t) : 0;
   for (const Staging& staging : stagings)
     most = std::max(most, staging.bytes);
   return most;

@@ -83,6 +83,7 @@ struct Variant {
   bool narrow = false; // It needs every coordinate and parameter that it uses to be `narrow_limit` at most.
   Sizes most_blocks{}; // Where not zero, blocks stride over the tiles.
   bool exact_block = false; // Otherwise the runtime may reshape the block.
+  bool exchanges = false;   // Each thread has a word of shared memory, in the place of shuffles.
 
   // It suits only launches that give each multiprocessor a block, and fill this share of their tiles.
   bool fills_device = false;

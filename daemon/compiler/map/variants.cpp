@@ -3,6 +3,8 @@
 #include "daemon/compiler/map/shaping.h"
 #include "daemon/compiler/map/staging.h"
 
+#include <fmt/format.h>
+
 using namespace llvm;
 
 namespace perch::compiler {
@@ -14,7 +16,7 @@ bool is_given(const Sizes& sizes) {
   return sizes != Sizes{};
 }
 
-Variant tiled(const Nest& nest, const Kernel& kernel, const Shape& shape) {
+Variant tiled(const Nest& nest, const Kernel& kernel, const Shape& shape, const BlockLimits& limits) {
   const GpuChoices& choices = nest.choices.gpu;
   Variant variant{.form = Variant::Form::tiled,
                   .shape = shape,
@@ -22,12 +24,12 @@ Variant tiled(const Nest& nest, const Kernel& kernel, const Shape& shape) {
                   .most_blocks = choices.grid,
                   .exact_block = true};
   for (const Phase& phase : kernel.lockstep->phases)
-    variant.stagings.push_back(plan_staging(nest, kernel, phase, shape, choices));
+    variant.stagings.push_back(plan_staging(nest, kernel, phase, shape, choices, limits.shared_bytes));
   // Adjacent points make vectors of aligned reads, but set the lanes apart where the reads are not aligned.
   Shape spread = shape;
   spread.run[0] = 1;
   if (shape.run[0] > 1 && any_of(variant.stagings, [](const Staging& s) { return s.conflicts; }))
-    return tiled(nest, kernel, spread);
+    return tiled(nest, kernel, spread, limits);
   if (shape.crew > 1 && variant.shared_bytes() == 0)
     variant.shape.crew = 1;
   return variant;
@@ -41,57 +43,68 @@ double best_filled(const Nest& nest, const Kernel& kernel, const Shape& shape) {
   return share;
 }
 
-std::vector<Variant> tiled_variants(const Nest& nest, const Kernel& kernel) {
+std::vector<Variant> tiled_variants(const Nest& nest, const Kernel& kernel, const BlockLimits& limits) {
   const GpuChoices& choices = nest.choices.gpu;
   std::vector<Shape> shapes = choose_shapes(nest, kernel);
   if (asks_for_tiles(choices))
-    return {tiled(nest, kernel, with_choices(shapes.front(), kernel.dimensions, choices))};
+    return {tiled(nest, kernel, with_choices(shapes.front(), kernel.dimensions, choices, limits), limits)};
 
   std::vector<Variant> variants;
   for (const Shape& shape : shapes) {
-    Variant variant = tiled(nest, kernel, shape);
+    Variant variant = tiled(nest, kernel, narrowed_to(shape, limits.threads), limits);
     // The smallest staged tile beats no tile by so much that idle threads hardly matter.
     bool last_resort = &shape == &shapes.back() && variant.shared_bytes() > 0;
     variant.fills_device = !last_resort;
     // Without stages, an idle thread ends at once.
     variant.least_filled = last_resort || variant.shared_bytes() == 0 ? 0.3 : 0.6;
-    if (best_filled(nest, kernel, shape) >= variant.least_filled)
+    if (best_filled(nest, kernel, variant.shape) >= variant.least_filled)
       variants.push_back(std::move(variant));
   }
   return variants;
 }
 
 /// The block and the tile are Perch's own, since they decide how partial results are combined.
-std::vector<Variant> reducing_variants(const Nest& nest, const Kernel& kernel) {
-  Variant wide = tiled(nest, kernel, choose_shapes(nest, kernel).front());
+std::vector<Variant> reducing_variants(const Nest& nest, const Kernel& kernel, const BlockLimits& limits) {
+  const unsigned threads = std::min<long>(limits.threads, limits.shared_bytes / sizeof(std::uint64_t));
+  if (threads < warp_threads)
+    throw Decline("work-group",
+                  fmt::format("the reduction needs work-groups of {} items, and the target has {}",
+                              warp_threads, threads));
+  Variant wide = tiled(nest, kernel, narrowed_to(choose_shapes(nest, kernel).front(), threads), limits);
+  wide.exchanges = !limits.shuffles && kernel.reduced[0];
   std::vector<Variant> variants;
   if (wide.narrow)
     variants.push_back(wide);
   wide.narrow = false;
   variants.push_back(wide);
-  variants.push_back({.form = Variant::Form::combine, .shape = {{256, 1, 1}}, .exact_block = true});
+  variants.push_back({.form = Variant::Form::combine,
+                      .shape = narrowed_to({{256, 1, 1}}, threads),
+                      .exact_block = true,
+                      .exchanges = !limits.shuffles});
   return variants;
 }
 
-Variant plain(const Nest& nest, const Kernel& kernel, bool narrow) {
+Variant plain(const Nest& nest, const Kernel& kernel, bool narrow, const BlockLimits& limits) {
   constexpr Sizes blocks[] = {{1, 1, 1}, {256, 1, 1}, {32, 8, 1}, {32, 4, 2}};
   const GpuChoices& choices = nest.choices.gpu;
-  return {.shape = with_choices({blocks[kernel.dimensions]}, kernel.dimensions, {.block = choices.block}),
+  return {.shape =
+              with_choices({blocks[kernel.dimensions]}, kernel.dimensions, {.block = choices.block}, limits),
           .narrow = narrow,
           .most_blocks = choices.grid,
           .exact_block = is_given(choices.block) || is_given(choices.grid)};
 }
 
-void add_variants(const Nest& nest, Kernel& kernel, ArrayRef<Placement> placements) {
+void add_variants(const Nest& nest, Kernel& kernel, ArrayRef<Placement> placements,
+                  const BlockLimits& limits) {
   if (!kernel.accumulators.empty()) {
     kernel.lockstep = lock_step(nest, kernel, placements);
-    kernel.variants = reducing_variants(nest, kernel);
+    kernel.variants = reducing_variants(nest, kernel, limits);
     return;
   }
   auto try_tiles = [&] {
     if (can_lock_step(nest, kernel)) {
       kernel.lockstep = lock_step(nest, kernel, placements);
-      kernel.variants = tiled_variants(nest, kernel);
+      kernel.variants = tiled_variants(nest, kernel, limits);
     }
     return true;
   };
@@ -102,8 +115,8 @@ void add_variants(const Nest& nest, Kernel& kernel, ArrayRef<Placement> placemen
 
   // Behind tiles, the plain variant gets launches that are tiny or huge, and neither gains from 32 bits.
   if (kernel.variants.empty() && kernel.dimensions > 0 && nest.choices.gpu.narrow != Switch::off)
-    kernel.variants.push_back(plain(nest, kernel, true));
-  kernel.variants.push_back(plain(nest, kernel, false));
+    kernel.variants.push_back(plain(nest, kernel, true, limits));
+  kernel.variants.push_back(plain(nest, kernel, false, limits));
 }
 
 /// Aligns an array's rows if a thread touches adjacent elements of them.
@@ -170,7 +183,7 @@ bool asks_for_tiles(const GpuChoices& choices) {
 void add_variants(const Nest& nest, Plan& plan) {
   std::size_t accumulators = 0;
   for (Kernel& kernel : plan.kernels) {
-    add_variants(nest, kernel, plan.placements);
+    add_variants(nest, kernel, plan.placements, plan.limits);
     accumulators = std::max(accumulators, kernel.accumulators.size());
     for (const Variant& variant : kernel.variants)
       if (variant.form == Variant::Form::tiled) {

@@ -1,5 +1,6 @@
 #include "daemon/compiler/read/read.h"
 
+#include "proto/opencl_target.h"
 #include "support/text.h"
 
 namespace perch {
@@ -27,10 +28,13 @@ Result<unsigned> ptx_version(std::string_view gpu_arch) {
       return target.ptx_version;
     known.append(" ").append(target.name);
   }
-  return failure("unknown GPU target '" + one_line(gpu_arch) + "'; choose one of" + known);
+  return failure("unknown GPU target '" + one_line(gpu_arch) + "'; choose one of" + known +
+                 ", opencl or opencl-ITEMS-KIB");
 }
 
 Result<> check_gpu_arch(std::string_view gpu_arch) {
+  if (opencl_target(gpu_arch))
+    return {};
   return ptx_version(gpu_arch).map([](unsigned) {});
 }
 

@@ -24,7 +24,7 @@ inline constexpr std::array flags{
     Flag{"--device", "device", "NAME", "auto (default), cuda, opencl or cpu"},
     Flag{"--opencl-device", "opencl-device", "ID",
          "A place from perch doctor, such as 0:1, or part of a name"},
-    Flag{"--gpu-arch", "gpu-arch", "sm_NN", "The GPU target; the default runs on sm_70 and later"},
+    Flag{"--gpu-arch", "gpu-arch", "TARGET", "sm_NN or opencl; the default runs on sm_70 and later"},
     Flag{"--exact-math", "exact-math", "", "Offload only what gives the same bits"},
     Flag{"--reassociate", "reassociate", "", "Let floating-point reductions run in any order"},
     Flag{"--libdevice", "libdevice", "PATH", "The GPU's math library, or \"none\""},

@@ -139,6 +139,15 @@ Value* DeviceFunction::blocks(unsigned dimension) {
   return builder.CreateIntrinsic(axes[dimension].blocks, {});
 }
 
+Value* DeviceFunction::thread_in_block() {
+  Value* number = builder.getInt32(0);
+  for (unsigned d = 3; d-- > 0;) {
+    number = builder.CreateNSWMul(number, builder.getInt32(variant.block()[d]));
+    number = builder.CreateNSWAdd(number, thread(d));
+  }
+  return number;
+}
+
 void DeviceFunction::barrier() {
   builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, {builder.getInt32(0)});
 }

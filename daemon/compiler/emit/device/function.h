@@ -36,6 +36,7 @@ public:
   llvm::Value* threads(unsigned dimension);
   llvm::Value* block(unsigned dimension);
   llvm::Value* blocks(unsigned dimension);
+  llvm::Value* thread_in_block(); // Only with Variant::exact_block.
 
   void barrier();
   llvm::Value* shared_memory();

@@ -1,7 +1,7 @@
 // A reduction's threads each gather a partial result. Where x is reduced, a warp combines its lanes' by
-// shuffles. What is left of an element are its *shares*. A single share goes straight into the element.
-// Several go to scratch memory, and a second kernel combines them in a fixed order, so a floating-point sum
-// is the same from run to run, as it would not be with atomics.
+// shuffles, or in OpenCL through local memory. What is left of an element are its *shares*. A single share
+// goes straight into the element. Several go to scratch memory, and a second kernel combines them in a fixed
+// order, so a floating-point sum is the same from run to run, as it would not be with atomics.
 
 #include "daemon/compiler/emit/device/partials.h"
 
@@ -56,20 +56,45 @@ Share joined(IRBuilder<>& builder, const Accumulator& accumulator, Share a, Shar
           a.updated ? builder.CreateOr(a.updated, b.updated) : nullptr};
 }
 
-Share combine_lanes(IRBuilder<>& builder, const Accumulator& accumulator, Share share) {
-  for (unsigned distance = warp_threads / 2; distance > 0; distance /= 2)
-    share = joined(builder, accumulator, share,
-                   {shuffle(builder, share.value, distance),
-                    share.updated ? shuffle(builder, share.updated, distance) : nullptr});
-  return share;
-}
-
 Value* wide(DeviceFunction& f, Value* value) {
   return f.builder.CreateZExt(value, f.builder.getInt64Ty());
 }
 
 Value* lane(DeviceFunction& f) {
   return f.builder.CreateURem(wide(f, f.thread(0)), f.builder.getInt64(warp_threads));
+}
+
+/// The first lane reads the others' words, in a fixed order.
+Value* gather_lanes(DeviceFunction& f, Update::Operator op, Value* own) {
+  IRBuilder<>& builder = f.builder;
+  Type* word = builder.getInt64Ty();
+  Value* place = builder.CreateGEP(word, f.shared_memory(), f.thread_in_block());
+  Value* all = new_local(builder, own->getType());
+  builder.CreateStore(own, all);
+  builder.CreateStore(to_word(builder, own), place);
+  f.barrier();
+  emit_if(builder, builder.CreateIsNull(lane(f)), [&] {
+    Value* one = builder.getInt32(1);
+    emit_loop(builder, one, builder.getInt32(warp_threads - 1), one, [&](Value* other) {
+      Value* next =
+          from_word(builder, builder.CreateLoad(word, builder.CreateGEP(word, place, other)), own->getType());
+      builder.CreateStore(combine(builder, op, builder.CreateLoad(own->getType(), all), next), all);
+    });
+  });
+  f.barrier();
+  return builder.CreateLoad(own->getType(), all);
+}
+
+/// The whole block must come here together. The result is for each warp's first lane.
+Share combine_lanes(DeviceFunction& f, const Accumulator& accumulator, Share share) {
+  if (f.variant.exchanges)
+    return {gather_lanes(f, accumulator.op, share.value),
+            share.updated ? gather_lanes(f, Update::Operator::bit_or, share.updated) : nullptr};
+  for (unsigned distance = warp_threads / 2; distance > 0; distance /= 2)
+    share = joined(f.builder, accumulator, share,
+                   {shuffle(f.builder, share.value, distance),
+                    share.updated ? shuffle(f.builder, share.updated, distance) : nullptr});
+  return share;
 }
 
 /// Among all the launch's threads along the dimension.
@@ -160,7 +185,7 @@ void deliver_partials(DeviceFunction& f, ArrayRef<Partial> partials) {
     Share value = load(builder, accumulator, partial);
     Value* delivers = is_updated(f, accumulator);
     if (f.kernel.reduced[0]) {
-      value = combine_lanes(builder, accumulator, value);
+      value = combine_lanes(f, accumulator, value);
       delivers = builder.CreateAnd(delivers, builder.CreateIsNull(lane(f)));
     }
     emit_if(builder, delivers, [&] {
@@ -187,16 +212,19 @@ void emit_combine(DeviceFunction& f) {
 
   std::vector<Partial> partials = new_partials(f);
   reset_partials(f, partials);
-  for (auto [index, accumulator, partial] : enumerate(f.kernel.accumulators, partials))
-    emit_if(builder, builder.CreateAnd(is_updated(f, accumulator), builder.CreateIsNull(rest)), [&] {
+  for (auto [index, accumulator, partial] : enumerate(f.kernel.accumulators, partials)) {
+    Value* wanted = builder.CreateAnd(is_updated(f, accumulator), builder.CreateIsNull(rest));
+    emit_if(builder, wanted, [&] {
       Value* last = builder.CreateSub(f.parameter({Kind::shares}), builder.getInt64(1));
       emit_loop(builder, lane(f), last, builder.getInt64(warp_threads), [&](Value* share) {
         Share next = load(builder, accumulator, share_address(f, index, slot, share));
         store(builder, joined(builder, accumulator, load(builder, accumulator, partial), next), partial);
       });
-      Share all = combine_lanes(builder, accumulator, load(builder, accumulator, partial));
-      emit_if(builder, builder.CreateIsNull(lane(f)), [&] { update_element(f, accumulator, all); });
     });
+    Share all = combine_lanes(f, accumulator, load(builder, accumulator, partial));
+    emit_if(builder, builder.CreateAnd(wanted, builder.CreateIsNull(lane(f))),
+            [&] { update_element(f, accumulator, all); });
+  }
 }
 
 } // namespace perch::compiler

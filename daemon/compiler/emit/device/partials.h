@@ -14,7 +14,7 @@ struct Partial {
 std::vector<Partial> new_partials(DeviceFunction& f);
 void reset_partials(DeviceFunction& f, llvm::ArrayRef<Partial> partials);
 
-/// Whole warps must come here together, with the kept dimensions of `of_thread` bound.
+/// The whole block must come here together, with the kept dimensions of `of_thread` bound.
 void deliver_partials(DeviceFunction& f, llvm::ArrayRef<Partial> partials);
 
 } // namespace perch::compiler

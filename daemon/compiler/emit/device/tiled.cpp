@@ -21,10 +21,7 @@ public:
         v_(lockstep_.variables), shape_(f_.variant.shape), points_(f_) {}
 
   void run() {
-    thread_ = builder_.getInt32(0);
-    for (unsigned d = 3; d-- > 0;)
-      thread_ = builder_.CreateAdd(builder_.CreateMul(thread_, builder_.getInt32(f_.variant.block()[d])),
-                                   f_.thread(d));
+    thread_ = f_.thread_in_block();
     for (unsigned d = 0; d < v_.dimensions(); ++d)
       expressions_.bind(within_tile.point, d,
                         expressions_.add(expressions_.constant(0),
