@@ -11,7 +11,7 @@ add_executable(perch_cli
   break_even.cpp doctor_opencl.cpp gpu_choice.cpp kernels.cpp
   bench/baseline.cpp bench/bench.cpp bench/built_in.cpp bench/lab.cpp bench/peers.cpp bench/results.cpp
   cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp
-  status_json.cpp
+  status_fleet.cpp status_json.cpp
   prefetch/database.cpp prefetch/job.cpp prefetch/pool.cpp prefetch/prefetch.cpp prefetch/watch.cpp prefetch/watcher.cpp
   tune/nest.cpp tune/options.cpp tune/progress.cpp tune/summary.cpp tune/tune.cpp tune/waiting.cpp tune/workshop.cpp)
 target_sources(perch_cli PRIVATE documents.cpp)

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/format.h"
+#include "cli/status_fleet.h"
 #include "cli/status_json.h"
 #include "client/courier/courier.h"
 #include "support/text.h"
@@ -89,7 +90,7 @@ Result<> status(bool json) {
   print("perchd " + one_line(now.version) + " is running (process " + to_string(now.process) + ", up " +
         duration_text(now.uptime_seconds) + (now.draining ? "), and draining\n" : ")\n"));
   print_table(summary(now));
-  for (const Rows& table : {failures(now), clients(now)})
+  for (const Rows& table : {fleet_rows(now.fleet), failures(now), clients(now)})
     if (table.size() > 1) {
       print("\n");
       print_table(table);

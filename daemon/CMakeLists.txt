@@ -2,6 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(PERCH_GRPC REQUIRED IMPORTED_TARGET grpc++ protobuf)
 pkg_check_modules(PERCH_OPERATIONS REQUIRED IMPORTED_TARGET libsystemd prometheus-cpp-pull tomlplusplus)
 pkg_check_modules(PERCH_OPENSSL REQUIRED IMPORTED_TARGET libssl libcrypto)
+pkg_check_modules(PERCH_HIREDIS REQUIRED IMPORTED_TARGET hiredis)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
 find_program(PERCH_PROTOC protoc REQUIRED)
@@ -33,11 +34,21 @@ add_library(perch_credentials STATIC rpc/endpoint.cpp rpc/listen_settings.cpp rp
                                      rpc/tokens.cpp)
 target_link_libraries(perch_credentials PUBLIC perch_support PRIVATE PkgConfig::PERCH_OPENSSL)
 
-# Both sides of the wire. A program takes from the archive only the side that it uses.
-add_library(perch_rpc STATIC rpc/connection.cpp rpc/server.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
-target_sources(perch_rpc PRIVATE rpc/answers.cpp rpc/call_loop.cpp rpc/callers.cpp)
+# The calling side of the wire.
+add_library(perch_connection STATIC rpc/connection.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
+target_include_directories(perch_connection SYSTEM PRIVATE ${generated})
+target_link_libraries(perch_connection PUBLIC perch_cache perch_credentials PRIVATE PkgConfig::PERCH_GRPC)
+
+add_library(perch_fleet STATIC
+  fleet/build_identity.cpp fleet/fleet.cpp fleet/leases.cpp fleet/miss.cpp fleet/redis.cpp fleet/redis_address.cpp
+  fleet/redis_link.cpp fleet/replicas.cpp fleet/shared_entry.cpp fleet/upstreams.cpp)
+target_link_libraries(perch_fleet PRIVATE perch_connection perch_log PkgConfig::PERCH_HIREDIS)
+target_link_libraries(perch_service PRIVATE perch_fleet)
+
+# The answering side.
+add_library(perch_rpc STATIC rpc/answers.cpp rpc/call_loop.cpp rpc/callers.cpp rpc/listeners.cpp rpc/server.cpp)
 target_include_directories(perch_rpc SYSTEM PRIVATE ${generated})
-target_link_libraries(perch_rpc PUBLIC perch_cache perch_credentials PRIVATE perch_service PkgConfig::PERCH_GRPC)
+target_link_libraries(perch_rpc PUBLIC perch_connection PRIVATE perch_service PkgConfig::PERCH_GRPC)
 
 # Not perch_rpc's, or each courier would load it too.
 find_library(PERCH_GRPC_REFLECTION grpc++_reflection HINTS ${PERCH_GRPC_LIBRARY_DIRS} REQUIRED)

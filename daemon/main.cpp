@@ -115,14 +115,27 @@ Result<> run(const DaemonSettings& settings) {
   remove_tree(settings.workers.scratch);
   mkdir(settings.workers.scratch.c_str(), 0700);
 
-  Service service(settings.cache_directory, settings.workers, settings.jobs, settings.queue);
+  const Result<std::unique_ptr<rpc::Listeners>> listeners = rpc::Listeners::create(settings.listen);
+  if (!listeners)
+    return failure(listeners.error());
+  Result<std::unique_ptr<Fleet>> fleet =
+      Fleet::create(settings.fleet, settings.cache.key_file, settings.workers);
+  if (!fleet)
+    return failure(fleet.error());
+  Service service(settings.cache_directory, settings.workers, settings.jobs, settings.queue,
+                  std::move(*fleet));
   service.cache().configure(settings.cache);
   const Housekeeper housekeeper(service.cache());
   const std::string socket = rpc::socket_path(settings.cache_directory);
-  rpc::Server server(service);
+  const Result<std::unique_ptr<rpc::Server>> started = rpc::Server::start(service, **listeners);
+  if (!started)
+    return failure(started.error());
+  rpc::Server& server = **started;
+  for (const std::string& address : server.status().fleet.listening)
+    spdlog::info("listens at {}", address);
   Result<std::shared_ptr<void>> metrics;
   if (!settings.metrics_address.empty())
-    metrics = serve_metrics(settings.metrics_address, [&] { return service.status(); });
+    metrics = serve_metrics(settings.metrics_address, [&] { return server.status(); });
   if (!metrics)
     return failure(metrics.error());
   Result<Doors> doors = Doors::open(socket, std::move(*activated));

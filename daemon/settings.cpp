@@ -1,5 +1,6 @@
 #include "daemon/settings.h"
 
+#include "daemon/fleet/fleet.h"
 #include "daemon/metrics.h"
 #include "support/cache_directory.h"
 #include "support/files.h"
@@ -18,10 +19,26 @@ Result<> check_not_empty(const std::string& path) {
   return path.empty() ? failure("a path, but is empty") : Result<>();
 }
 
+Result<> check_not_zero(const std::string& number) {
+  return !number.empty() && std::strtod(number.c_str(), nullptr) == 0
+             ? failure("a number above 0, not '" + number + "'")
+             : Result<>();
+}
+
+Result<> check_endpoint(const std::string& address) {
+  if (const Result<rpc::Endpoint> parsed = rpc::parse_endpoint(address); !parsed)
+    return failure("addresses such as tls://HOST:PORT, not '" + address + "', for " + parsed.error());
+  return {};
+}
+
 /// docs/service.md lists these.
 std::vector<config::Setting> table_for(DaemonSettings& all) {
   using namespace config;
   WorkerSettings& workers = all.workers;
+  rpc::ListenSettings& listen = all.listen;
+  UpstreamSettings& upstreams = all.fleet.upstreams;
+  rpc::ClientSecurity& security = upstreams.security;
+  RedisSettings& redis = all.fleet.redis;
   return {
       // The cache
       checked(path("cache-dir", all.cache_directory, "Holds cache.db and the socket"), check_not_empty),
@@ -47,6 +64,37 @@ std::vector<config::Setting> table_for(DaemonSettings& all) {
               "Seconds for which a crash or a passed limit is not tried again (default: 600)"),
 
       // Other machines
+      checked(list("listen", listen.addresses, "Serve at these too: tls://ADDRESS:PORT, or tcp://"),
+              check_endpoint),
+      path("listen-cert", listen.cert, "The certificate to serve with"),
+      path("listen-key", listen.key, "The key of that certificate"),
+      path("listen-client-ca", listen.client_ca, "Let in certificates from these authorities"),
+      list("listen-admins", listen.admins, "The names in the certificates that may administer"),
+      path("listen-tokens", listen.tokens, "Let in these tokens, each on a line as LABEL TOKEN [admin]"),
+      toggle("listen-allow-plain", listen.allow_plain, "Listen without TLS beyond loopback"),
+      toggle("listen-allow-anonymous", listen.allow_anonymous, "Let in TCP callers with no credentials"),
+      checked(list("upstreams", upstreams.addresses, "Ask these daemons on a miss: tls://HOST:PORT"),
+              check_endpoint),
+      checked(seconds("upstream-timeout", upstreams.timeout, 3600,
+                      "Seconds for an upstream to answer (default: 3)"),
+              check_not_zero),
+      path("tls-ca", security.tls_ca, "Vouches for upstreams (default: the system's authorities)"),
+      path("tls-cert", security.tls_cert, "The certificate to show to upstreams"),
+      path("tls-key", security.tls_key, "The key of that certificate"),
+      path("token-file", security.token_file, "The token to show to upstreams"),
+      toggle("allow-plain-tcp", security.allow_plain_tcp, "Call upstreams without TLS beyond loopback"),
+      toggle("allow-plain-token", security.allow_plain_token, "Send the token to those too"),
+      text("redis", redis.address, "Share results through redis://HOST:PORT/DATABASE"),
+      path("redis-password-file", redis.password_file, "Holds the password for Redis"),
+      toggle("redis-allow-plain", redis.allow_plain, "Use a Redis beyond loopback, without TLS"),
+      checked(seconds("redis-timeout", redis.timeout, 3600, "Seconds for Redis to answer (default: 0.5)"),
+              check_not_zero),
+      seconds("redis-expiry", redis.expiry, 999'999'999,
+              "Seconds that Redis keeps an entry (default: a week)"),
+      checked(
+          seconds("redis-lease", redis.lease, 3600, "Seconds that a lease outlives its holder (default: 5)"),
+          check_not_zero),
+      seconds("redis-wait", redis.wait, 86400, "Seconds to wait for other replicas (default: 300)"),
 
       // The process
       seconds("idle-exit", all.idle_exit, 999999,
@@ -81,8 +129,16 @@ Result<DaemonSettings> parse_settings(int argc, char** argv) {
   if (settings.idle_exit == unset)
     settings.idle_exit = settings.on_demand() ? 300s : 0s;
   // A user may have several such daemons, which could not all have the port.
-  if (settings.on_demand())
+  if (settings.on_demand()) {
     settings.metrics_address.clear();
+    settings.listen = {};
+  }
+  if (settings.purpose == config::Purpose::answered)
+    return settings;
+  if (const auto endpoints = check_listen_settings(settings.listen); !endpoints)
+    return failure(endpoints.error());
+  if (const Result<> fit = Fleet::check(settings.fleet, settings.cache.key_file); !fit)
+    return failure(fit.error());
   return settings;
 }
 

@@ -2,7 +2,9 @@
 
 #include "cache/settings.h"
 #include "daemon/config/sources.h"
+#include "daemon/fleet/settings.h"
 #include "daemon/log.h"
+#include "daemon/rpc/listen_settings.h"
 #include "daemon/service/limits.h"
 #include "daemon/service/worker.h"
 
@@ -17,6 +19,8 @@ struct DaemonSettings {
   QueueLimits queue;
   std::chrono::milliseconds idle_exit{0};       // Zero means never.
   std::chrono::milliseconds drain_time{25'000}; // Kubernetes waits 30 s by default.
+  rpc::ListenSettings listen;
+  FleetSettings fleet;
   LogSettings log;
   std::string metrics_address;
 

@@ -1,6 +1,7 @@
 #include "daemon/rpc/answers.h"
 
 #include "proto/calls.h"
+#include "proto/reasons.h"
 
 namespace perch::rpc {
 namespace {
@@ -33,6 +34,14 @@ void Answers::submit(const Call::Handle& call, grpc::ByteBuffer& message, const 
   if (!decoded)
     return call.refuse({grpc::INVALID_ARGUMENT, decoded.error()});
   const Key key = compute_key(decoded->request.module, decoded->request.options);
+  // Before the cache is asked, and in the same words whether or not there is such a file.
+  if (const std::string& libdevice = decoded->request.options.libdevice;
+      !visit.caller.local && !libdevice.empty() && libdevice != "none")
+    return answer_with(
+        call,
+        encode_compile_answer(key, {.status = CompileStatus::rejected,
+                                    .error = "a remote perchd uses only its own libdevice; do not name one",
+                                    .reason = std::string(reasons::bad_request)}));
   const Client client{visit.caller, is_plain_label(decoded->client) ? decoded->client : ""};
   Admission admission =
       service_.submit({key, std::move(decoded->request), bytes, client, visit.id},
@@ -47,6 +56,12 @@ void Answers::submit(const Call::Handle& call, grpc::ByteBuffer& message, const 
     call.refuse(exiting);
 }
 
+DaemonStatus Answers::status() {
+  DaemonStatus status = service_.status();
+  callers_.listeners().describe(status.fleet);
+  return status;
+}
+
 void Answers::get_status(Call& call) {
   const Call::Handle handle = call.handle();
   if (const auto visit = callers_.receive(call.context, Right::ask); !visit)
@@ -55,10 +70,10 @@ void Answers::get_status(Call& call) {
   if (!asked)
     return handle.refuse({grpc::INVALID_ARGUMENT, asked.error()});
   if (!asked->fresh)
-    return answer_with(handle, encode(service_.status()));
+    return answer_with(handle, encode(status()));
   fresh_statuses_.run([this, handle] {
     static_cast<void>(service_.cache().fold_hits()); // Failing that, the counts are only older.
-    answer_with(handle, encode(service_.status()));
+    answer_with(handle, encode(status()));
   });
 }
 

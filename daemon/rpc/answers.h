@@ -7,7 +7,8 @@
 
 namespace perch::rpc {
 
-/// Each method is for Method::serve. Whatever may take long goes to a thread of the class's own.
+/// Each method that takes a call is for Method::serve. Whatever may take long goes to a thread of the class's
+/// own.
 class Answers {
 public:
   Answers(Service& service, Callers& callers) : service_(service), callers_(callers) {}
@@ -15,6 +16,8 @@ public:
   void compile(Call& call);
   void get_status(Call& call);
   void change_tunings(Call& call);
+
+  DaemonStatus status();
 
 private:
   void submit(const Call::Handle& call, grpc::ByteBuffer& message, const Visit& visit);

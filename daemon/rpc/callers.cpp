@@ -28,7 +28,8 @@ grpc::Status check_right(const Caller& caller, Right needed) {
 }
 
 // The start is random, so that the ids of replicas, and of a daemon and its successor, differ.
-Callers::Callers() : next_id_(std::uint64_t(std::random_device()()) << 32) {}
+Callers::Callers(Listeners& listeners)
+    : listeners_(listeners), next_id_(std::uint64_t(std::random_device()()) << 32) {}
 
 // gRPC closes a connection's descriptor only after its last call has been destroyed, so no call can meet the
 // entry of a later connection. The table is no larger than the limit on descriptors.
@@ -39,6 +40,9 @@ void Callers::adopt(int descriptor, Caller caller) {
 
 tl::expected<Caller, grpc::Status> Callers::identify(const grpc::ServerContext& context) {
   const std::string peer = context.peer();
+  if (!peer.starts_with("fd:"))
+    return listeners_.identify(context).map_error(
+        [](const std::string& refusal) { return grpc::Status(grpc::UNAUTHENTICATED, refusal); });
   const std::lock_guard lock(mutex_);
   if (const auto found = adopted_.find(peer); found != adopted_.end())
     return found->second;

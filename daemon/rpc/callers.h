@@ -1,6 +1,7 @@
 // Finds out who makes a call, and gives the call its id.
 #pragma once
 
+#include "daemon/rpc/listeners.h"
 #include "daemon/service/caller.h"
 #include "support/result.h"
 
@@ -22,7 +23,9 @@ struct Visit {
 /// Any thread may call any method.
 class Callers {
 public:
-  Callers();
+  explicit Callers(Listeners& listeners);
+
+  const Listeners& listeners() const { return listeners_; }
 
   /// Comes before gRPC is given the descriptor.
   void adopt(int descriptor, Caller caller);
@@ -33,6 +36,7 @@ public:
 private:
   tl::expected<Caller, grpc::Status> identify(const grpc::ServerContext& context);
 
+  Listeners& listeners_;
   std::atomic<std::uint64_t> next_id_;
   std::mutex mutex_;
   std::map<std::string, Caller> adopted_; // By gRPC's name for the peer.

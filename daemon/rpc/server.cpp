@@ -84,7 +84,7 @@ void set_limits(grpc::ServerBuilder& builder) {
 } // namespace
 
 struct Server::Parts {
-  explicit Parts(Service& served) : service(served) {}
+  Parts(Service& served, Listeners& listeners) : service(served), callers(listeners) {}
 
   Service& service;
   Callers callers;
@@ -95,24 +95,31 @@ struct Server::Parts {
   std::list<CallLoop> loops;
 };
 
-Server::Server(Service& service) : parts_(std::make_unique<Parts>(service)) {
+Result<std::unique_ptr<Server>> Server::start(Service& service, Listeners& listeners) {
+  auto parts = std::make_unique<Parts>(service, listeners);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
-  builder.RegisterService(&parts_->handlers);
+  builder.RegisterService(&parts->handlers);
   set_limits(builder);
+  listeners.add_to(builder);
   // With two at least, one hit that has to wait for the disk does not hold up the others.
-  parts_->queues.resize(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
-  for (auto& queue : parts_->queues)
+  parts->queues.resize(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
+  for (auto& queue : parts->queues)
     queue = builder.AddCompletionQueue();
-  parts_->server = builder.BuildAndStart();
-  for (const auto& queue : parts_->queues)
-    parts_->loops.emplace_back(*queue, methods_of(parts_->handlers, parts_->answers));
+  parts->server = builder.BuildAndStart();
+  if (!parts->server)
+    return failure("cannot open the TCP ports; check that no two addresses in listen overlap");
+  for (const auto& queue : parts->queues)
+    parts->loops.emplace_back(*queue, methods_of(parts->handlers, parts->answers));
 
-  grpc::HealthCheckServiceInterface* const health = parts_->server->GetHealthCheckService();
+  grpc::HealthCheckServiceInterface* const health = parts->server->GetHealthCheckService();
   health->SetServingStatus(Perch::service_full_name(), true);
   service.on_exiting([health] { health->SetServingStatus(false); });
+  return std::unique_ptr<Server>(new Server(std::move(parts)));
 }
+
+Server::Server(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
 Server::~Server() {
   parts_->service.close();
@@ -120,6 +127,10 @@ Server::~Server() {
   for (CallLoop& loop : parts_->loops)
     loop.stop_accepting();
   parts_->server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(2));
+}
+
+DaemonStatus Server::status() {
+  return parts_->answers.status();
 }
 
 void Server::adopt(Descriptor connection, Caller caller) {

@@ -2,6 +2,7 @@
 // than this folder.
 #pragma once
 
+#include "daemon/rpc/listeners.h"
 #include "daemon/service/service.h"
 #include "support/descriptor.h"
 
@@ -12,7 +13,8 @@ namespace perch::rpc {
 /// Answers on threads of its own, of which there are few however many calls wait.
 class Server {
 public:
-  explicit Server(Service& service);
+  /// Fails if a port cannot be opened.
+  static Result<std::unique_ptr<Server>> start(Service& service, Listeners& listeners);
 
   /// Closes the service, and waits a little for the replies to go out.
   ~Server();
@@ -20,8 +22,11 @@ public:
   /// Serves a connected, non-blocking socket until the peer closes it.
   void adopt(Descriptor connection, Caller caller);
 
+  DaemonStatus status();
+
 private:
   struct Parts;
+  explicit Server(std::unique_ptr<Parts> parts);
   std::unique_ptr<Parts> parts_;
 };
 

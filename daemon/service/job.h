@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/key.h"
+#include "daemon/fleet/miss.h"
 #include "daemon/service/turns.h"
 
 #include <functional>
@@ -26,6 +27,8 @@ struct Job : Turns::Claim {
   std::string id;       // Of that request.
   bool renewal = false; // It makes a new generation, for a change of tunings. No request can join it.
   Turns::Clock::time_point arrived;
+
+  Progress progress; // For the thread that runs it.
 
   // These are under the service's lock.
   std::map<std::uint64_t, Waiter> waiters; // By their tickets' numbers.

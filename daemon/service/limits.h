@@ -12,8 +12,9 @@ inline constexpr std::size_t largest_module = 256 << 20;
 /// Calls that wait for a compile. Past this, only the first for each key is taken.
 inline constexpr std::size_t most_waiting_calls = 16384;
 
-/// Compiles that are asking other machines for their result, and so have a thread but no worker.
-inline constexpr std::size_t most_errands = 32;
+/// Compiles that are asking other machines for their result, and so have a thread but no worker. Those that
+/// nobody awaits may start only while half of these are free.
+inline constexpr std::size_t most_errands = 128;
 
 /// The queue holds a compile from its request until its reply, so those that are running count too.
 struct QueueLimits {

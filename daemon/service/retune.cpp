@@ -22,25 +22,32 @@ std::string digest_for(std::string_view encoded, std::span<const Tuning> tunings
 
 } // namespace
 
+CompileReply Service::compile_with(Job& job, const Tools& tools, const std::vector<Tuning>& tunings) {
+  const Clock::time_point start = Clock::now();
+  CompileReply reply = compile_in_turn(job, tools, tunings);
+  // A variant that crashes the worker must not cost the module its artifact. A slow failure is not worth
+  // repeating: the worker starts no variant late in a compile.
+  if (reply.status != CompileStatus::failed || tunings.empty() ||
+      Clock::now() - start >= workers_.time_limit / 2)
+    return reply;
+  spdlog::warn("{:.12}: {}; trying again without tunings", job.key, reply.error);
+  return compile_in_turn(job, tools, {});
+}
+
 CompileReply Service::compile_and_store(Job& job, const Tools& tools) {
-  const Key& key = job.key;
-  const CompileRequest& request = job.request;
-  const Provenance provenance = provenance_of(tools, request.options);
+  const Provenance own = provenance_of(tools, job.request.options);
+  const Provenance foreign = foreign_provenance();
   const auto read_tunings = [&] { return cache_.tunings().value_or(std::vector<Tuning>()); };
   for (std::vector<Tuning> tunings = read_tunings();;) {
-    const Clock::time_point start = Clock::now();
-    CompileReply reply = compile_in_turn(job, tools, tunings);
-    // A variant that crashes the worker must not cost the module its artifact. A slow failure is not worth
-    // repeating: the worker starts no variant late in a compile.
-    if (reply.status == CompileStatus::failed && !tunings.empty() &&
-        Clock::now() - start < workers_.time_limit / 2) {
-      spdlog::warn("{:.12}: {}; trying again without tunings", key, reply.error);
-      reply = compile_in_turn(job, tools, {});
-    }
-    if (reply.status != CompileStatus::compiled)
+    Obtained obtained = fleet_->obtain({job.key, job.request, tools, tunings, job.progress,
+                                        [&job] { return job.priority == Priority::awaited; },
+                                        [&] { return compile_with(job, tools, tunings); }});
+    CompileReply reply = std::move(obtained.reply);
+    if (!holds_artifact(reply))
       return reply;
-    if (const Result<> stored = cache_.store({key, request.options, provenance, reply.artifact,
-                                              reply.compile_microseconds, &request, tunings});
+    if (const Result<> stored =
+            cache_.store({job.key, job.request.options, obtained.foreign ? foreign : own, reply.artifact,
+                          reply.compile_microseconds, &job.request, tunings});
         !stored)
       spdlog::error("{}", one_line(stored.error()));
 
@@ -80,7 +87,7 @@ std::optional<std::string> Service::renew(const Key& key, const Caller& caller, 
   lock.unlock();
 
   CompileReply reply = future.get();
-  if (reply.status != CompileStatus::compiled)
+  if (!holds_artifact(reply))
     return std::nullopt;
   return std::move(reply.artifact);
 }

@@ -10,15 +10,18 @@
 namespace perch {
 
 Service::Service(const std::string& cache_directory, WorkerSettings workers, unsigned jobs,
-                 const QueueLimits& limits)
-    : cache_(cache_directory), workers_(std::move(workers)), limits_(limits),
+                 const QueueLimits& limits, std::unique_ptr<Fleet> fleet)
+    : cache_(cache_directory), workers_(std::move(workers)), limits_(limits), fleet_(std::move(fleet)),
       closing_event_(eventfd(0, EFD_CLOEXEC)), turns_(jobs, limits),
       status_{.version = PERCH_VERSION,
               .process = static_cast<std::uint64_t>(getpid()),
               .cache_directory = cache_directory,
               .compile_times = empty_histogram(),
               .queue_waits = empty_histogram()},
-      runners_("perchd-job", jobs + most_errands) {}
+      runners_("perchd-job", jobs + most_errands) {
+  if (fleet_->has_peers())
+    turns_.allow_errands();
+}
 
 Service::~Service() {
   close();
@@ -46,6 +49,7 @@ DaemonStatus Service::status() {
   status.cache_limit = usage.size_limit;
   status.cache_entries = usage.entries;
   status.evictions = usage.evictions;
+  status.fleet = fleet_->status();
   return status;
 }
 
@@ -96,6 +100,7 @@ void Service::close_if_idle(std::chrono::milliseconds time) {
 void Service::close_locked() {
   refuse_requests_locked();
   closed_ = true;
+  fleet_->close();
   for (const auto& [claim, job] : jobs_)
     job->cancel = true;
   eventfd_write(closing_event_.get(), 1);

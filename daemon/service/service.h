@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cache/writer.h"
+#include "daemon/fleet/fleet.h"
 #include "daemon/service/job.h"
 #include "daemon/service/thread_pool.h"
 #include "daemon/service/tool_search.h"
@@ -37,7 +38,7 @@ using Admission = std::variant<CompileReply, Ticket, Exiting>;
 class Service {
 public:
   Service(const std::string& cache_directory, WorkerSettings workers, unsigned jobs,
-          const QueueLimits& limits = {});
+          const QueueLimits& limits = {}, std::unique_ptr<Fleet> fleet = std::make_unique<Fleet>());
   ~Service();
 
   /// Waits for no compile and no store. With a ticket, `on_reply` is called once, perhaps before this
@@ -98,6 +99,7 @@ private:
   std::string serve_parts(std::string& output, const Provenance& tools);
 
   // retune.cpp
+  CompileReply compile_with(Job& job, const Tools& tools, const std::vector<Tuning>& tunings);
   CompileReply compile_and_store(Job& job, const Tools& tools);
   TuningReply apply(const TuningChange& change, const Caller& caller, const std::string& id);
   /// The encoded artifact, as a new generation if its tunings have changed.
@@ -111,6 +113,7 @@ private:
   CacheWriter cache_;
   const WorkerSettings workers_;
   const QueueLimits limits_;
+  const std::unique_ptr<Fleet> fleet_; // Outlives the jobs, which hold its leases.
   ToolSearch tool_search_{workers_};
   const Clock::time_point started_ = Clock::now();
   const Descriptor closing_event_;

@@ -54,7 +54,6 @@ Result<> Turns::make_room(const Claim& claim, const Caller& caller, std::vector<
 Result<std::vector<Turns::Displaced>> Turns::admit(Claim& claim, const Client& client, std::uint64_t bytes,
                                                    Clock::time_point now) {
   insert(claim, client, bytes, now);
-  claim.errand_due_ = true;
   std::vector<Displaced> displaced;
   const Result<> made = make_room(claim, client.caller, displaced);
   for (const Displaced& other : displaced)

@@ -37,6 +37,7 @@ void Turns::set_state(Claim& claim, Claim::State state) {
 
 void Turns::insert(Claim& claim, const Client& client, std::uint64_t bytes, Clock::time_point now) {
   claim.bytes_ = bytes;
+  claim.errand_due_ = errands_ > 0;
   claim.arrived_ = now;
   claim.was_awaited_ = claim.priority == Priority::awaited;
   open_accounts(claim, client);
@@ -84,7 +85,7 @@ Turns::Claim* Turns::next(Clock::time_point now, bool for_errand) const {
   };
   Claim* first = nullptr;
   for (Claim* claim : claims_)
-    if (claim->state_ == Claim::State::waiting && (!for_errand || claim->errand_due_) &&
+    if (claim->state_ == Claim::State::waiting && claim->errand_due_ == for_errand &&
         (!first || place(*claim) < place(*first)))
       first = claim;
   return first;
@@ -92,7 +93,6 @@ Turns::Claim* Turns::next(Clock::time_point now, bool for_errand) const {
 
 void Turns::seat(Claim& claim) {
   set_state(claim, Claim::State::running);
-  claim.errand_due_ = false;
   claim.idle = !claim.was_awaited_;
 }
 
@@ -101,7 +101,7 @@ std::vector<Turns::Claim*> Turns::start(Clock::time_point now) {
   for (std::size_t away = std::ranges::count(claims_, Claim::State::on_errand, &Claim::state_);
        away < errands_; ++away) {
     Claim* const claim = next(now, true);
-    if (!claim)
+    if (!claim || (claim->priority != Priority::awaited && 2 * away >= errands_))
       break;
     set_state(*claim, Claim::State::on_errand);
     claim->errand_due_ = false;

@@ -70,7 +70,7 @@ public:
   Result<std::vector<Displaced>> admit(Claim& claim, const Client& client, std::uint64_t bytes,
                                        Clock::time_point now);
 
-  /// Adds it whatever the limits, and with no errand.
+  /// Adds it whatever the limits.
   void insert(Claim& claim, const Client& client, std::uint64_t bytes, Clock::time_point now);
 
   /// Another request wants the same result. The claim becomes that client's if it would be served sooner so.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from daemons import Daemon
+from network import Credentials
 
 
 @pytest.fixture(scope="session")
@@ -29,3 +30,8 @@ def new_daemon(build, tmp_path_factory):
 @pytest.fixture
 def daemon(new_daemon):
     return new_daemon()
+
+
+@pytest.fixture(scope="session")
+def credentials(tmp_path_factory):
+    return Credentials(tmp_path_factory.mktemp("credentials"))

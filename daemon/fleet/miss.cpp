@@ -1,0 +1,32 @@
+#include "daemon/fleet/miss.h"
+
+#include "proto/artifact.h"
+#include "proto/reasons.h"
+
+#include <algorithm>
+
+namespace perch {
+
+bool module_is_at_fault(const CompileReply& reply) {
+  return reply.status == CompileStatus::failed &&
+         (reply.reason == reasons::crash || reply.reason == reasons::time_limit ||
+          reply.reason == reasons::memory_limit);
+}
+
+std::vector<Tuning> tunings_for(const Miss& miss, std::string_view artifact) {
+  const CompileOptions& options = miss.request.options;
+  if (miss.tunings.empty() || options.embed || !options.tunings.empty())
+    return {};
+  const std::vector<RegionInfo> regions = decode_artifact(artifact).value_or(Artifact()).regions;
+  std::vector<Tuning> relevant;
+  for (const Tuning& tuning : miss.tunings)
+    if (std::ranges::find(regions, tuning.nest, &RegionInfo::nest) != regions.end())
+      relevant.push_back(tuning);
+  return relevant;
+}
+
+CompileReply stopped_reply() {
+  return {.error = "perchd was stopped before the compile ended", .reason = std::string(reasons::stopped)};
+}
+
+} // namespace perch
