@@ -1,9 +1,11 @@
 find_package(SQLite3 REQUIRED)
 find_library(PERCH_SQLITE_ARCHIVE libsqlite3.a)
 
+# libperch takes from the archive only what a hit needs, which is the first line.
 add_library(perch_cache STATIC
-  database.cpp failures.cpp hit_log.cpp inventory.cpp key.cpp parts.cpp provenance.cpp schema.cpp seal.cpp
-  sharing.cpp store.cpp tunings.cpp writer.cpp)
+  database.cpp hit_log.cpp key.cpp provenance.cpp schema.cpp sharing.cpp store.cpp tunings.cpp
+  bundle.cpp connections.cpp entries.cpp eviction.cpp export.cpp failures.cpp import.cpp inventory.cpp key_fields.cpp
+  migrations.cpp miss.cpp parts.cpp seal.cpp upkeep.cpp uses.cpp verify.cpp writer.cpp)
 target_include_directories(perch_cache SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
 
 # A program that must start quickly sets PERCH_STATIC_SQLITE. Debian's archive cannot go into a shared library.

@@ -2,16 +2,26 @@
 
 #include <sqlite3.h>
 
+#include <cstring>
+
 namespace perch::sql {
 namespace {
 
 constexpr int reader_patience_ms = 250;
-constexpr int writer_patience_ms = 2000;
 
 void check_code(sqlite3* connection, int code) {
-  if (code != SQLITE_OK)
-    throw Error(connection ? sqlite3_errmsg(connection) : sqlite3_errstr(code),
-                code == SQLITE_CORRUPT || code == SQLITE_NOTADB);
+  if (code == SQLITE_OK)
+    return;
+  const std::string message = connection ? sqlite3_errmsg(connection) : sqlite3_errstr(code);
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || message.starts_with("no such table"))
+    throw Error(message, Error::Kind::damaged);
+  throw Error(message, code == SQLITE_FULL ? Error::Kind::full : Error::Kind::other);
+}
+
+/// Makes a kept statement ready for its next use, and frees the values that were bound to it.
+int put_back(sqlite3_stmt* statement) {
+  sqlite3_reset(statement);
+  return sqlite3_clear_bindings(statement);
 }
 
 /// SQLite takes a null pointer for NULL, even where the length is zero.
@@ -20,20 +30,16 @@ const char* data_of(std::string_view bytes) {
 }
 
 /// Within a URI's path, only these three characters have a meaning.
-std::string glancing_uri(const std::string& path) {
+std::string uri_of(const std::string& path, Access access) {
   std::string uri = path.starts_with('/') ? "file://" : "file:";
   for (const char c : path)
     uri += c == '%' ? "%25" : c == '?' ? "%3f" : c == '#' ? "%23" : std::string(1, c);
-  return uri + "?readonly_shm=1";
+  return uri + (access == Access::glance   ? "?readonly_shm=1"
+                : access == Access::frozen ? "?immutable=1"
+                                           : "");
 }
 
 } // namespace
-
-Statement::Statement(sqlite3* connection, const char* text) : statement_(nullptr, sqlite3_finalize) {
-  sqlite3_stmt* prepared = nullptr;
-  check_code(connection, sqlite3_prepare_v2(connection, text, -1, &prepared, nullptr));
-  statement_.reset(prepared);
-}
 
 void Statement::check(int code) const {
   check_code(sqlite3_db_handle(statement_.get()), code);
@@ -41,6 +47,10 @@ void Statement::check(int code) const {
 
 void Statement::bind(std::int64_t number) {
   check(sqlite3_bind_int64(statement_.get(), ++bound_, number));
+}
+
+void Statement::bind(Real real) {
+  check(sqlite3_bind_double(statement_.get(), ++bound_, real.value));
 }
 
 void Statement::bind(std::string_view text) {
@@ -75,15 +85,34 @@ Database::Database(const std::string& path, Access access) : connection_(nullptr
   const int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE |
                     (writes ? SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE : SQLITE_OPEN_READONLY);
   sqlite3* opened = nullptr;
-  const int code = access == Access::glance ? sqlite3_open_v2(glancing_uri(path).c_str(), &opened,
-                                                              flags | SQLITE_OPEN_URI, nullptr)
-                                            : sqlite3_open_v2(path.c_str(), &opened, flags, nullptr);
+  const int code = sqlite3_open_v2(uri_of(path, access).c_str(), &opened, flags | SQLITE_OPEN_URI, nullptr);
   connection_.reset(opened);
   check_code(opened, code);
   sqlite3_busy_timeout(opened, writes ? writer_patience_ms : reader_patience_ms);
   // A reader that may not create files can open a WAL database only if its side files are still there.
   if (int keep = 1; writes)
     sqlite3_file_control(opened, "main", SQLITE_FCNTL_PERSIST_WAL, &keep);
+}
+
+void Database::set_patience(int milliseconds) {
+  sqlite3_busy_timeout(connection_.get(), milliseconds);
+}
+
+void Database::set_checkpoint_on_close(bool on) {
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, on ? 0 : 1, nullptr);
+}
+
+Statement Database::prepare(const char* text) {
+  for (const Statement::Handle& kept : kept_)
+    if (std::strcmp(sqlite3_sql(kept.get()), text) == 0)
+      return Statement({kept.get(), put_back});
+  sqlite3_stmt* prepared = nullptr;
+  check_code(connection_.get(), sqlite3_prepare_v2(connection_.get(), text, -1, &prepared, nullptr));
+  Statement::Handle owned(prepared, sqlite3_finalize);
+  if (!keeps_)
+    return Statement(std::move(owned));
+  kept_.push_back(std::move(owned));
+  return Statement({prepared, put_back});
 }
 
 void Database::execute(const char* script) {

@@ -26,6 +26,7 @@ std::string log_path(const std::string& cache_directory) {
 std::map<Key, Hits> read_log(const std::string& path) {
   std::map<Key, Hits> hits;
   const std::string log = read_file(path).value_or("");
+  std::int64_t line = 0;
   for (std::size_t start = 0, end = 0; (end = log.find('\n', start)) != std::string::npos; start = end + 1) {
     std::int64_t time = 0;
     const char* stop = log.data() + end;
@@ -34,6 +35,7 @@ std::map<Key, Hits> read_log(const std::string& path) {
       continue;
     Hits& entry = hits[log.substr(start, key_length)];
     ++entry.count;
+    entry.line = ++line;
     entry.latest = std::max(entry.latest, time);
   }
   return hits;
@@ -49,6 +51,11 @@ void note_hit(const std::string& cache_directory, const Key& key) {
                             O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600));
   if (struct stat file{}; log && fstat(log.get(), &file) == 0 && file.st_size < hit_log_limit)
     static_cast<void>(write_all(log.get(), key + " " + std::to_string(std::time(nullptr)) + "\n"));
+}
+
+std::int64_t hit_log_size(const std::string& cache_directory) {
+  struct stat file{};
+  return stat(log_path(cache_directory).c_str(), &file) == 0 ? file.st_size : 0;
 }
 
 std::map<Key, Hits> peek_hits(const std::string& cache_directory) {

@@ -18,7 +18,10 @@ void note_hit(const std::string& cache_directory, const Key& key);
 struct Hits {
   std::int64_t count = 0;
   std::int64_t latest = 0;
+  std::int64_t line = 0; // Of the latest, which orders those of one second.
 };
+
+std::int64_t hit_log_size(const std::string& cache_directory);
 
 std::map<Key, Hits> peek_hits(const std::string& cache_directory);
 

@@ -35,10 +35,14 @@ Result<Artifact> inspect_artifact(const std::string& cache_directory, const Key&
 struct CacheTotals {
   std::int64_t artifacts = 0;
   std::int64_t kernels = 0;
-  std::int64_t bytes = 0; // Of the artifacts.
+  std::int64_t bytes = 0;          // Of the artifacts.
+  std::int64_t database_bytes = 0; // What the size limit applies to.
   std::int64_t compiles = 0;
+  std::int64_t received = 0; // Entries that were made elsewhere.
   std::int64_t direct_hits = 0;
   std::int64_t daemon_hits = 0;
+  std::int64_t microseconds_saved = 0; // What compiling took, for each of those hits.
+  std::int64_t evicted = 0;
   std::int64_t retired = 0;
   std::int64_t corrupt = 0;
   PartTotals parts;

@@ -11,14 +11,12 @@ namespace perch {
 /// The worker's key says what was compiled, and this adds what compiled it.
 Key part_key(const PartMessage& message, const Provenance& tools);
 
-void create_parts_table(sql::Database& database);
-
 struct FoundPart {
   std::string bytes; // Empty for a miss.
   bool corrupt = false;
 };
 
-/// Notes the use. A corrupt part is removed, and is a miss.
+/// A corrupt part is a miss.
 FoundPart find_part(sql::Database& database, const Key& key);
 
 void insert_part(sql::Database& database, const Key& key, const PartMessage& part, std::int64_t toolchain);

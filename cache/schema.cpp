@@ -1,6 +1,3 @@
-// A hit reads one row of `contents`. `artifacts` holds what changes with use, apart from the large values, so
-// that counting a hit rewrites little. `regions` and `kernels` repeat parts of the artifact for people to
-// query; Perch never loads code from them. Every client parses this schema on opening, so it is kept short.
 #include "cache/schema.h"
 
 #include "support/cache_directory.h"
@@ -10,35 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 namespace perch {
-namespace {
-
-constexpr std::int64_t schema_version = 1;
-
-constexpr const char* tables = R"(
-CREATE TABLE toolchains (
-  id INTEGER PRIMARY KEY,
-  worker TEXT NOT NULL, libdevice TEXT NOT NULL, ptxas TEXT NOT NULL, linker TEXT NOT NULL);
-CREATE TABLE artifacts (
-  key TEXT PRIMARY KEY, generation INTEGER NOT NULL, toolchain INTEGER NOT NULL REFERENCES toolchains,
-  gpu_arch TEXT NOT NULL, cpu_level TEXT NOT NULL, options TEXT NOT NULL,
-  bytes INTEGER NOT NULL, compile_microseconds INTEGER NOT NULL,
-  created INTEGER NOT NULL, last_used INTEGER NOT NULL, hits INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE contents (
-  key TEXT PRIMARY KEY REFERENCES artifacts ON DELETE CASCADE, checksum TEXT NOT NULL, artifact BLOB NOT NULL);
-CREATE TABLE regions (
-  key TEXT NOT NULL REFERENCES artifacts ON DELETE CASCADE, region INTEGER NOT NULL,
-  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, plan TEXT NOT NULL, ptx TEXT NOT NULL,
-  PRIMARY KEY (key, region));
-CREATE TABLE kernels (
-  key TEXT NOT NULL REFERENCES artifacts ON DELETE CASCADE, region INTEGER NOT NULL, kernel INTEGER NOT NULL,
-  name TEXT NOT NULL, dimensions INTEGER NOT NULL,
-  block_x INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL, parameters INTEGER NOT NULL,
-  PRIMARY KEY (key, region, kernel)) WITHOUT ROWID;
-CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-)";
-
-} // namespace
 
 std::string database_path(const std::string& cache_directory) {
   return cache_directory + "/cache.db";
@@ -46,18 +17,14 @@ std::string database_path(const std::string& cache_directory) {
 
 bool has_schema(sql::Database& database) {
   const std::int64_t version = database.number("PRAGMA user_version");
-  if (version != 0 && version != schema_version)
+  if (version != 0 && version != reader_version)
     throw sql::Error("it has schema " + std::to_string(version) + ", but this Perch reads schema " +
-                         std::to_string(schema_version) + "; upgrade Perch or set PERCH_CACHE_DIR",
-                     false);
+                     std::to_string(reader_version) + "; upgrade Perch or set PERCH_CACHE_DIR");
   return version != 0;
 }
 
-void create_schema(sql::Database& database) {
-  sql::Transaction transaction(database);
-  database.execute(tables);
-  database.execute(("PRAGMA user_version = " + std::to_string(schema_version)).c_str());
-  transaction.commit();
+bool has_table(sql::Database& database, std::string_view name) {
+  return database.number("SELECT count(*) FROM sqlite_master WHERE name = ?", name) != 0;
 }
 
 Result<bool> check_database(const std::string& cache_directory) {
@@ -81,10 +48,13 @@ sql::Access access_for_reading(const std::string& cache_directory) {
   // Each glance at a log that has no writer reads all of it, where one ordinary reader would index it.
   const std::string path = database_path(cache_directory);
   struct stat log{};
-  return stat((path + "-wal").c_str(), &log) == 0 && log.st_size == 0 &&
-                 access((path + "-shm").c_str(), R_OK) == 0
-             ? sql::Access::glance
-             : sql::Access::read;
+  const bool logged = stat((path + "-wal").c_str(), &log) == 0;
+  if (logged && log.st_size != 0)
+    return sql::Access::read;
+  if (logged && access((path + "-shm").c_str(), R_OK) == 0)
+    return sql::Access::glance;
+  return access(cache_directory.c_str(), W_OK) != 0 && errno == EROFS ? sql::Access::frozen
+                                                                      : sql::Access::read;
 }
 
 std::string row_checksum(const Key& key, std::string_view artifact) {

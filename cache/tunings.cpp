@@ -1,5 +1,3 @@
-// These tables came after schema 1 and do not change its version. A Perch that does not know them goes on
-// reading and writing the same database, and the cascades keep them in step with what it deletes.
 #include "cache/tunings.h"
 
 #include "cache/schema.h"
@@ -12,40 +10,13 @@
 namespace perch {
 namespace {
 
-constexpr const char* tables = R"(
-CREATE TABLE IF NOT EXISTS tunings (
-  nest TEXT NOT NULL, route TEXT NOT NULL, device TEXT NOT NULL, size_class TEXT NOT NULL,
-  parameters TEXT NOT NULL, choices TEXT NOT NULL, standing TEXT NOT NULL, function TEXT NOT NULL,
-  default_nanoseconds INTEGER NOT NULL, tuned_nanoseconds INTEGER NOT NULL, created INTEGER NOT NULL,
-  UNIQUE (nest, route, device, size_class, parameters));
-CREATE TABLE IF NOT EXISTS nests (
-  key TEXT NOT NULL REFERENCES artifacts ON DELETE CASCADE, region INTEGER NOT NULL, nest TEXT NOT NULL,
-  PRIMARY KEY (key, region)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS sources (
-  key TEXT PRIMARY KEY REFERENCES artifacts ON DELETE CASCADE, tunings TEXT NOT NULL, request BLOB NOT NULL);
-)";
-
 /// Every compile is given all of them.
 constexpr std::int64_t most_live_tunings = 20000;
 
 std::vector<Tuning> read_rows(sql::Statement row) {
   std::vector<Tuning> tunings;
-  while (row.step()) {
-    const std::string standing = row.bytes(6);
-    tunings.push_back({.nest = row.bytes(0),
-                       .route = row.bytes(1) == name_of(TunedRoute::cpu) ? TunedRoute::cpu : TunedRoute::gpu,
-                       .device = row.bytes(2),
-                       .size_class = row.bytes(3),
-                       .parameters = row.bytes(4),
-                       .choices = row.bytes(5),
-                       .standing = standing == name_of(Standing::won)        ? Standing::won
-                                   : standing == name_of(Standing::on_trial) ? Standing::on_trial
-                                                                             : Standing::lost,
-                       .function = row.bytes(7),
-                       .default_nanoseconds = static_cast<std::uint64_t>(row.number(8)),
-                       .tuned_nanoseconds = static_cast<std::uint64_t>(row.number(9)),
-                       .created = static_cast<std::uint64_t>(row.number(10))});
-  }
+  while (row.step())
+    tunings.push_back(tuning_in(row));
   return tunings;
 }
 
@@ -61,11 +32,11 @@ bool forget(sql::Database& database, const Tuning& tuning) {
   return changed_any(database);
 }
 
-bool insert(sql::Database& database, const Tuning& tuning) {
+bool insert(sql::Database& database, const Tuning& tuning, std::int64_t created = std::time(nullptr)) {
   database.run("INSERT OR IGNORE INTO tunings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", tuning.nest,
                name_of(tuning.route), tuning.device, tuning.size_class, tuning.parameters, tuning.choices,
                name_of(tuning.standing), tuning.function, tuning.default_nanoseconds,
-               tuning.tuned_nanoseconds, std::time(nullptr));
+               tuning.tuned_nanoseconds, created);
   return changed_any(database);
 }
 
@@ -108,9 +79,26 @@ std::vector<Key> keys_holding(sql::Database& database, const std::set<std::strin
 
 } // namespace
 
+Tuning tuning_in(const sql::Statement& row) {
+  const std::string standing = row.bytes(6);
+  return {.nest = row.bytes(0),
+          .route = row.bytes(1) == name_of(TunedRoute::cpu) ? TunedRoute::cpu : TunedRoute::gpu,
+          .device = row.bytes(2),
+          .size_class = row.bytes(3),
+          .parameters = row.bytes(4),
+          .choices = row.bytes(5),
+          .standing = standing == name_of(Standing::won)        ? Standing::won
+                      : standing == name_of(Standing::on_trial) ? Standing::on_trial
+                                                                : Standing::lost,
+          .function = row.bytes(7),
+          .default_nanoseconds = static_cast<std::uint64_t>(row.number(8)),
+          .tuned_nanoseconds = static_cast<std::uint64_t>(row.number(9)),
+          .created = static_cast<std::uint64_t>(row.number(10))};
+}
+
 Result<std::vector<Tuning>> list_tunings(const std::string& cache_directory, const std::string& prefix) {
   return read_database<std::vector<Tuning>>(cache_directory, [&](sql::Database& database) {
-    if (database.number("SELECT count(*) FROM sqlite_master WHERE name = 'tunings'") == 0)
+    if (!has_table(database, "tunings"))
       return std::vector<Tuning>();
     return read_rows(database.query(
         "SELECT * FROM tunings WHERE substr(nest, 1, length(?1)) = ?1 ORDER BY rowid DESC", prefix));
@@ -123,12 +111,6 @@ std::string tunings_digest(const Artifact& artifact, std::span<const Tuning> tun
     if (std::ranges::find(artifact.regions, tuning.nest, &RegionInfo::nest) != artifact.regions.end())
       relevant.store.push_back(tuning);
   return to_hex(hash(encode(relevant)));
-}
-
-void create_tuning_tables(sql::Database& database) {
-  sql::Transaction transaction(database);
-  database.execute(tables);
-  transaction.commit();
 }
 
 std::vector<Tuning> live_tunings(sql::Database& database) {
@@ -160,13 +142,20 @@ TuningOutcome apply_change(sql::Database& database, const TuningChange& change) 
   return outcome;
 }
 
-void insert_source(sql::Database& database, const Key& key, const Artifact& artifact,
-                   const CompileRequest& request, std::span<const Tuning> tunings) {
-  for (std::size_t r = 0; r < artifact.regions.size(); ++r)
-    database.run("INSERT INTO nests VALUES (?, ?, ?)", key, r, artifact.regions[r].nest);
-  if (!artifact.regions.empty() && request.module.size() <= largest_source)
-    database.run("INSERT INTO sources VALUES (?, ?, ?)", key, tunings_digest(artifact, tunings),
-                 sql::Blob{encode(request)});
+TuningOutcome add_tunings(sql::Database& database, std::span<const Tuning> tunings) {
+  TuningOutcome outcome;
+  std::set<std::string> nests;
+  for (const Tuning& tuning : tunings) {
+    const bool needs_room = tuning.is_specialisation() && tuning.standing != Standing::lost;
+    if (!check_tuning(tuning) || (needs_room && !has_room_to_specialise(database, tuning)) ||
+        !insert(database, tuning, static_cast<std::int64_t>(tuning.created)))
+      continue;
+    ++outcome.changed;
+    if (!tuning.is_specialisation())
+      nests.insert(tuning.nest);
+  }
+  outcome.outdated = keys_holding(database, nests);
+  return outcome;
 }
 
 std::optional<Source> find_source(sql::Database& database, const Key& key) {

@@ -30,8 +30,8 @@ struct TuningOutcome {
   std::vector<Key> outdated; // Most recently used first. A new specialisation outdates nothing.
 };
 
-/// Adds whichever of the tables are missing.
-void create_tuning_tables(sql::Database& database);
+/// From a row that starts with the table's columns.
+Tuning tuning_in(const sql::Statement& row);
 
 /// Those that have code, newest first.
 std::vector<Tuning> live_tunings(sql::Database& database);
@@ -39,8 +39,8 @@ std::vector<Tuning> live_tunings(sql::Database& database);
 /// A specialisation that is known or past the bounds is ignored, and so is a result for one not on trial.
 TuningOutcome apply_change(sql::Database& database, const TuningChange& change);
 
-void insert_source(sql::Database& database, const Key& key, const Artifact& artifact,
-                   const CompileRequest& request, std::span<const Tuning> tunings);
+/// Adds those that were measured elsewhere, or salvaged. What the table holds already wins.
+TuningOutcome add_tunings(sql::Database& database, std::span<const Tuning> tunings);
 
 /// No value if there is none, or if it would no longer give that key.
 std::optional<Source> find_source(sql::Database& database, const Key& key);

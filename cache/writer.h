@@ -1,16 +1,14 @@
 // perchd's view of the cache. Only the holder of the directory's lock may write.
 #pragma once
 
-#include "cache/database.h"
+#include "cache/connections.h"
+#include "cache/entries.h"
 #include "cache/failures.h"
-#include "cache/key.h"
 #include "cache/parts.h"
-#include "cache/provenance.h"
 #include "cache/settings.h"
 #include "cache/tunings.h"
-
-#include <mutex>
-#include <optional>
+#include "cache/uses.h"
+#include "proto/cache_change.h"
 
 namespace perch {
 
@@ -19,16 +17,6 @@ struct Lookup {
   Kind kind = Kind::miss;
   std::string artifact; // Encoded. Set for a hit.
   std::uint64_t compile_microseconds = 0;
-};
-
-struct NewEntry {
-  const Key& key;
-  const CompileOptions& options;
-  const Provenance& provenance;
-  std::string_view artifact; // Encoded.
-  std::uint64_t compile_microseconds = 0;
-  const CompileRequest* source = nullptr; // What a new generation would be compiled from.
-  std::span<const Tuning> tunings;        // Those that the compile was given.
 };
 
 struct Cleared {
@@ -50,22 +38,28 @@ struct Maintenance {
   std::vector<std::string> events; // For the log.
 };
 
-/// Any thread may call any method. Each opens the database if need be, so a cache that is deleted, or a disk
-/// that fills for a while, costs only the calls in between. A database that is found to be corrupt is renamed
-/// to cache.db.corrupt, and a new one is started. One with a newer schema is left untouched.
+/// Any thread may call any method. Those that only read write nothing, and wait for no writer. What has been
+/// stored survives the death of the process. connections.h says what becomes of a damaged database.
 class CacheWriter {
 public:
-  explicit CacheWriter(std::string cache_directory) : directory_(std::move(cache_directory)) {}
+  explicit CacheWriter(std::string cache_directory)
+      : directory_(std::move(cache_directory)), connections_(directory_) {}
+
+  /// Writes the hits that are still in memory.
+  ~CacheWriter();
 
   /// Comes before any other call.
-  void configure(const CacheSettings& settings) { settings_ = settings; }
+  void configure(const CacheSettings& settings);
   const CacheSettings& settings() const { return settings_; }
 
-  /// A row that tools other than `current` made is stale. Hits, and stale and corrupt rows, are counted.
+  /// A row that tools other than `current` made here is stale. Hits, and stale and corrupt rows, are counted.
   Result<Lookup> find(const Key& key, const Provenance& current);
 
-  /// Replaces any row under the same key, as its next generation.
-  Result<> store(const NewEntry& entry);
+  /// Replaces any row under the same key, as its next generation, and evicts to make room. Fails for an
+  /// entry that is too large for the size limit.
+  Result<> store(const NewEntry& made);
+
+  Result<> remove(const Key& key);
 
   /// `until` is a Unix time. Storing the key forgets its failure.
   Result<> remember_failure(const Key& key, const Provenance& tools, std::string_view reason,
@@ -74,13 +68,6 @@ public:
   /// No value if it has expired, or was under other tools or limits.
   Result<std::optional<RememberedFailure>> find_failure(const Key& key, const Provenance& tools,
                                                         std::string_view limits = {});
-
-  /// One short step of whatever upkeep is due.
-  Result<Maintenance> maintain();
-
-  CacheUsage usage();
-
-  Result<> remove(const Key& key);
 
   /// Parts that other tools made are not found. Those that are reused, stored or corrupt are counted.
   Result<FoundPart> find_part(const PartMessage& question, const Provenance& tools);
@@ -91,27 +78,65 @@ public:
   Result<TuningOutcome> change_tunings(const TuningChange& change);
   Result<std::optional<Source>> source(const Key& key);
 
-  /// Removes the artifacts and parts whose tools have changed on disk, and says how many artifacts went.
-  Result<std::int64_t> retire_stale();
+  /// Stores all of the records or none. They must be sealed with the configured key. Where there is none,
+  /// the call's own is used, so the caller must be one who could write the cache anyway.
+  Result<CacheChange> import(const ImportCall& call);
 
-  /// Moves the hit log into the database.
+  /// Removes what cache/verify.h finds.
+  Result<CacheChange> repair();
+
+  /// Removes every artifact, part, failure and counter, and returns the space to the disk. Tunings stay.
+  Result<Cleared> clear();
+
+  /// One short step of whatever upkeep is due: migrating, writing hits down, retiring entries whose tools
+  /// have changed, evicting, and returning space. For one thread at a time.
+  Result<Maintenance> maintain();
+
+  /// Writes down all hits so far, the hit log's too.
   Result<> fold_hits();
 
-  /// Removes every artifact, part and counter, and returns the space to the disk. Tunings stay.
-  Result<Cleared> clear();
+  /// Cheap, and as current as the database and the hit log are.
+  CacheUsage usage();
 
 private:
   template <typename T>
-  Result<T> with_database(const auto& work);
-  void open();
-  void set_aside();
+  Result<T> read(const auto& work) {
+    T value{};
+    const Result<> done = connections_.read([&](sql::Database& database) { value = work(database); });
+    return done ? Result<T>(std::move(value)) : failure(done.error());
+  }
+
+  bool fits(std::uint64_t bytes) const;
+  /// Drops the entry's source if that is what it takes.
+  bool make_fit(Entry& entry, const Artifact& artifact) const;
+
+  /// Writes down recent uses, runs `insert` in the same transaction, and then makes room.
+  Result<> add(const Connections::Work& insert);
+  void write_recent_uses(sql::Database& database, bool with_hit_log);
+  Result<> write_all_uses();
+  Result<> evict_step();
+  Result<> start_round();
+  Result<> retire_step(std::vector<std::string>& events);
 
   const std::string directory_;
   CacheSettings settings_;
-  std::int64_t next_tidy_ = 0;
-  std::mutex mutex_;
-  std::optional<sql::Database> database_;
-  std::uint64_t inode_ = 0; // Of the file that database_ has open.
+  Connections connections_;
+  UseLedger ledger_;
+  std::atomic<bool> oversized_ = false;
+  std::atomic<bool> shrunk_ = false; // The disk gets the space at the next checkpoint.
+  std::atomic<std::int64_t> entries_ =
+      0; // Counting reads a whole index, so each round does it, and few else.
+  std::atomic<std::uint64_t> evictions_ = 0;
+  std::atomic<std::uint64_t> direct_hits_ = 0;
+  std::atomic<std::uint64_t> direct_microseconds_saved_ = 0;
+
+  // Only for maintain().
+  std::optional<std::chrono::steady_clock::time_point> next_round_;
+  std::optional<std::int64_t> retired_; // So far, while it is retiring.
+
+  std::mutex measuring_; // Guards the last answer of usage(), and the state of the cache that it was for.
+  CacheUsage usage_;
+  std::optional<std::pair<std::uint64_t, std::int64_t>> measured_at_;
 };
 
 } // namespace perch

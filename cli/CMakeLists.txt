@@ -9,6 +9,7 @@ add_library(perch_search OBJECT tune/axes.cpp tune/search.cpp) # Apart, for its 
 # SQLite and the C++ library statically: loading those two costs a tenth of lli's whole start.
 add_executable(perch_cli
   break_even.cpp doctor_opencl.cpp gpu_choice.cpp kernels.cpp
+  cache_bundle.cpp cache_verify.cpp explain_miss.cpp
   bench/baseline.cpp bench/bench.cpp bench/built_in.cpp bench/lab.cpp bench/peers.cpp bench/results.cpp
   cache.cpp compile.cpp doctor.cpp doctor_gpu.cpp explain.cpp fetch.cpp format.cpp main.cpp run.cpp status.cpp stop.cpp
   status_fleet.cpp status_json.cpp

@@ -1,9 +1,11 @@
+#include "cli/cache.h"
+
 #include "cache/inventory.h"
-#include "cli/commands.h"
 #include "cli/format.h"
 #include "cli/kernels.h"
 #include "client/courier/courier.h"
 #include "client/opencl/binaries.h"
+#include "proto/frame.h"
 #include "support/cache_directory.h"
 
 #include <algorithm>
@@ -16,7 +18,27 @@ std::string ago(std::int64_t time) {
   return duration_text(std::max<std::int64_t>(std::time(nullptr) - time, 0)) + " ago";
 }
 
+DaemonAddress own_daemon() {
+  DaemonAddress daemon = daemon_address_from_environment();
+  daemon.server.clear();
+  return daemon;
+}
+
 } // namespace
+
+Result<CacheChange> change_cache(const std::string& verb, const ImportCall& call) {
+  const Result<Descriptor> courier = start_courier(own_daemon(), verb);
+  if (!courier)
+    return failure(courier.error());
+  const Result<std::string> frame =
+      write_frame(courier->get(), encode(call)).and_then([&] { return read_frame(courier->get()); });
+  if (!frame)
+    return failure("perch-courier gave no reply: " + frame.error());
+  Result<CacheChange> change = decode_cache_change(*frame);
+  if (change && !change->error.empty())
+    return failure(change->error);
+  return change;
+}
 
 Result<> cache_list() {
   const auto entries = list_entries(default_cache_directory(), "");
@@ -79,9 +101,13 @@ Result<> cache_stats() {
                {"artifacts", std::to_string(totals->artifacts)},
                {"kernels", std::to_string(totals->kernels)},
                {"size", size_text(totals->bytes)},
+               {"database", size_text(totals->database_bytes)},
+               {"received", std::to_string(totals->received)},
                {"compiles", std::to_string(totals->compiles)},
                {"direct hits", std::to_string(totals->direct_hits)},
                {"daemon hits", std::to_string(totals->daemon_hits)},
+               {"time saved", duration_text(totals->microseconds_saved / 1e6)},
+               {"evicted", std::to_string(totals->evicted)},
                {"retired", std::to_string(totals->retired)},
                {"corrupt", std::to_string(totals->corrupt)},
                {"region parts", std::to_string(totals->parts.regions)},
@@ -93,9 +119,7 @@ Result<> cache_stats() {
 }
 
 Result<> cache_clear() {
-  // Like the other three, this acts on the cache directory, and never on a server's shared cache.
-  DaemonAddress daemon = daemon_address_from_environment();
-  daemon.server.clear();
+  const DaemonAddress daemon = own_daemon();
   const Result<bool> exists = check_cache_directory(daemon.cache_directory);
   if (!exists)
     return failure(exists.error());

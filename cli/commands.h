@@ -13,14 +13,10 @@ std::string run(char** arguments);
 /// An empty `output`, or "-", is standard output.
 Result<> compile(ModuleRequest request, const std::string& emit, const std::string& output);
 Result<> explain(const ModuleRequest& request, bool as_json);
+Result<> explain_miss(const ModuleRequest& request, bool as_json);
 
 Result<> status(bool json);
 Result<> stop();
 Result<> doctor();
-
-Result<> cache_list();
-Result<> cache_show(const std::string& key_prefix);
-Result<> cache_stats();
-Result<> cache_clear();
 
 } // namespace perch::cli

@@ -42,7 +42,8 @@ Finding check_cache(const std::string& directory) {
   while (access(existing.c_str(), F_OK) != 0 && parent_path(existing) != existing)
     existing = parent_path(existing);
   if (access(existing.c_str(), W_OK | X_OK) != 0)
-    return {"cache", Health::broken, "cannot write to " + existing,
+    return {"cache", errno == EROFS || existing == directory ? Health::missing : Health::broken,
+            "cannot write to " + existing + ", so nothing new is kept",
             "set PERCH_CACHE_DIR to a directory of yours"};
   return {"cache", Health::ok, directory + ", " + count_of(totals->artifacts, "artifact")};
 }

@@ -7,16 +7,22 @@
 
 namespace perch::cli {
 
-Result<Fetched> fetch(ModuleRequest request) {
+Result<CompileRequest> read_request(ModuleRequest request) {
   if (const Result<> checked = check_compile_variables(); !checked)
     return failure(checked.error());
   if (const Result<> applied = request.choices.apply(request.options); !applied)
     return failure(applied.error());
-  const bool piped = request.path == "-";
-  Result<std::string> module = piped ? read_standard_input() : read_file(request.path);
+  Result<std::string> module = request.path == "-" ? read_standard_input() : read_file(request.path);
   if (!module)
     return failure(module.error());
-  const Key key = compute_key(*module, request.options);
+  return CompileRequest{std::move(*module), std::move(request.options)};
+}
+
+Result<Fetched> fetch(const ModuleRequest& request) {
+  const Result<CompileRequest> whole = read_request(request);
+  if (!whole)
+    return failure(whole.error());
+  const Key key = compute_key(whole->module, whole->options);
   const DaemonAddress daemon = daemon_address_from_environment();
 
   // Whatever is wrong with the cache, the daemon repairs it or the courier names it.
@@ -24,11 +30,11 @@ Result<Fetched> fetch(ModuleRequest request) {
   if (auto stored = read_cached_artifact(daemon.cache_directory, key); stored && *stored)
     reply = {.status = CompileStatus::cached, .artifact = std::move(**stored)};
   else
-    reply = compile_through_courier(daemon, {std::move(*module), request.options});
+    reply = compile_through_courier(daemon, *whole);
   if (reply.status == CompileStatus::unavailable)
     return failure(reply.error);
   if (reply.status == CompileStatus::rejected || reply.status == CompileStatus::failed)
-    return failure((piped ? "standard input" : request.path) + ": " + reply.error);
+    return failure((request.path == "-" ? "standard input" : request.path) + ": " + reply.error);
 
   Result<Artifact> artifact = decode_artifact(reply.artifact);
   if (!artifact)

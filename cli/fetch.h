@@ -19,7 +19,10 @@ struct Fetched {
   Artifact artifact;
 };
 
+/// Reads the module, and settles the options.
+Result<CompileRequest> read_request(ModuleRequest request);
+
 /// Gets a module's artifact as libperch does: from the cache, or else from perchd.
-Result<Fetched> fetch(ModuleRequest request);
+Result<Fetched> fetch(const ModuleRequest& request);
 
 } // namespace perch::cli

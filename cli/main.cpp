@@ -1,4 +1,5 @@
 #include "cli/bench/options.h"
+#include "cli/cache.h"
 #include "cli/commands.h"
 #include "cli/documents.h"
 #include "cli/manual/describe.h"
@@ -76,7 +77,11 @@ int dispatch(int argc, char** argv) {
   std::string emit;
   std::string output;
   std::string key;
+  std::string key_file;
+  std::string bundle;
   bool as_json = false;
+  bool why_miss = false;
+  bool repair = false;
   TuneOptions tuning;
   PrefetchOptions ahead;
   BenchOptions benching;
@@ -103,7 +108,8 @@ int dispatch(int argc, char** argv) {
   command->add_option("-o,--output", output, "Write here, and not to standard output")->type_name("FILE");
   add_module_options(*command, request);
   command = add(&app, "explain", "Say what became of each loop, and why",
-                [&] { return explain(request, as_json); });
+                [&] { return why_miss ? explain_miss(request, as_json) : explain(request, as_json); });
+  command->add_flag("--miss", why_miss, "Compile nothing, and say why the module is not a hit in the cache");
   command->add_flag("--json", as_json, "Write JSON");
   add_module_options(*command, request);
   CLI::App* tuner = add(&app, "tune", "Time variants of a program's nests, and keep the fastest",
@@ -129,7 +135,8 @@ int dispatch(int argc, char** argv) {
   })->add_flag("--json", as_json, "Write JSON");
   add(&app, "stop", "Stop the daemon", stop);
   add(&app, "doctor", "Check the installation, the tools and the GPU", doctor);
-  CLI::App* cache = app.add_subcommand("cache", "Inspect or clear the cache")->require_subcommand(1);
+  CLI::App* cache =
+      app.add_subcommand("cache", "Inspect, check, export or clear the cache")->require_subcommand(1);
   add(cache, "list", "List the artifacts, most recently used first", cache_list);
   add(cache, "show", "Show one artifact", [&] { return cache_show(key); })
       ->add_option("KEY", key, "The first digits of its key")
@@ -137,6 +144,23 @@ int dispatch(int argc, char** argv) {
       ->required();
   add(cache, "stats", "Show sizes and counts of hits", cache_stats);
   add(cache, "clear", "Remove every artifact", cache_clear);
+  add(cache, "verify", "Check the database and everything in it", [&] {
+    return cache_verify(repair);
+  })->add_flag("--repair", repair, "Remove what is damaged");
+  for (CLI::App* transfer : {add(cache, "export", "Write the artifacts and tunings to a sealed bundle",
+                                 [&] { return cache_export(bundle, key_file); }),
+                             add(cache, "import", "Check a bundle, and add what it holds",
+                                 [&] { return cache_import(bundle, key_file); })}) {
+    transfer->add_option("FILE", bundle, "The bundle; - is standard output or input")
+        ->type_name("")
+        ->required();
+    transfer->add_option("--key-file", key_file, "The secret that seals it (default: PERCH_KEY_FILE)")
+        ->type_name("FILE");
+  }
+  add(cache, "keygen", "Make a key for bundles and Redis", [&] { return cache_keygen(key_file); })
+      ->add_option("FILE", key_file, "A file that does not exist yet")
+      ->type_name("")
+      ->required();
   CLI::App* bench = app.add_subcommand("bench", "Measure Perch on this machine")->require_subcommand(1);
   benching.add_to(*add(bench, "cache", "Time a cold compile and each kind of hit, beside Polly and ccache",
                        [&] { return bench_cache(benching); }));

@@ -35,7 +35,8 @@ add_library(perch_credentials STATIC rpc/endpoint.cpp rpc/listen_settings.cpp rp
 target_link_libraries(perch_credentials PUBLIC perch_support PRIVATE PkgConfig::PERCH_OPENSSL)
 
 # The calling side of the wire.
-add_library(perch_connection STATIC rpc/connection.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
+add_library(perch_connection STATIC
+  rpc/connection.cpp rpc/runtime_directory.cpp rpc/socket.cpp ${service}.pb.cc ${service}.grpc.pb.cc)
 target_include_directories(perch_connection SYSTEM PRIVATE ${generated})
 target_link_libraries(perch_connection PUBLIC perch_cache perch_credentials PRIVATE PkgConfig::PERCH_GRPC)
 

@@ -2,6 +2,7 @@
 // directory has one daemon and one writer, and whatever a killed daemon left there is safe to replace.
 #include "daemon/doors.h"
 #include "daemon/metrics.h"
+#include "daemon/rpc/runtime_directory.h"
 #include "daemon/rpc/socket.h"
 #include "daemon/service/housekeeper.h"
 #include "daemon/service/memory.h"
@@ -106,12 +107,15 @@ Result<> run(const DaemonSettings& settings) {
   Result<std::vector<Descriptor>> activated = systemd::take_listeners();
   if (!activated)
     return failure(activated.error());
-  if (Result<> created = create_cache_directory(settings.cache_directory); !created)
-    return created;
-  const Result<Descriptor> lock = lock_directory(settings.cache_directory);
+  const Result<std::string> folder = rpc::make_runtime_directory(settings.cache_directory);
+  if (!folder)
+    return failure(folder.error());
+  const Result<Descriptor> lock = lock_directory(*folder);
   if (!lock)
     return failure(lock.error());
-  start_log(settings.log, settings.on_demand() ? settings.cache_directory + "/perchd.log" : "");
+  start_log(settings.log, settings.on_demand() ? *folder + "/perchd.log" : "");
+  if (*folder != settings.cache_directory)
+    spdlog::warn("cannot make files in {}, so compiles may not be stored", settings.cache_directory);
   remove_tree(settings.workers.scratch);
   mkdir(settings.workers.scratch.c_str(), 0700);
 
@@ -126,7 +130,7 @@ Result<> run(const DaemonSettings& settings) {
                   std::move(*fleet));
   service.cache().configure(settings.cache);
   const Housekeeper housekeeper(service.cache());
-  const std::string socket = rpc::socket_path(settings.cache_directory);
+  const std::string socket = rpc::socket_path(*folder);
   const Result<std::unique_ptr<rpc::Server>> started = rpc::Server::start(service, **listeners);
   if (!started)
     return failure(started.error());

@@ -1,13 +1,15 @@
 // How a client reaches perchd without linking gRPC. Link perch_courier_link; client/CMakeLists.txt adds
 // this folder.
 //
-//   perch-courier --cache-dir DIRECTORY [--server ADDRESS] [compile | tune | status | stop | clear]
+//   perch-courier --cache-dir DIRECTORY [--server ADDRESS] [compile | tune | status | stop | clear |
+//                 import | repair]
 //
 // For `compile`, the default, it reads one frame holding a CompileRequest from descriptor 0, writes one frame
 // holding a CompileReply to descriptor 1, and exits. Without --server it starts the directory's perchd if
 // none is running. Every problem comes back as a reply. Once the request has been written, the compile goes
 // on and is stored even if the client closes its end or exits. `tune` does the same with a TuningChange and
-// a TuningReply. The other verbs read nothing, and write a ControlReply.
+// a TuningReply, and `import` and `repair` with an ImportCall and a CacheChange. The other verbs read
+// nothing, and write a ControlReply.
 //
 // The courier is never the client's child (see start_detached), so there is nothing to reap or to kill.
 #pragma once

@@ -1,5 +1,6 @@
 #include "client/courier/dial.h"
 
+#include "daemon/rpc/runtime_directory.h"
 #include "daemon/rpc/socket.h"
 #include "support/cache_directory.h"
 #include "support/environment.h"
@@ -52,21 +53,23 @@ Result<Descriptor> dial(const DaemonAddress& daemon, IfAbsent if_absent) {
     return dial_server(daemon.server);
 
   const std::string& directory = daemon.cache_directory;
-  if (if_absent == IfAbsent::start)
-    if (const Result<> created = create_cache_directory(directory); !created)
-      return failure(created.error());
   const Result<bool> exists = check_cache_directory(directory);
   if (!exists)
     return failure(exists.error());
-  if (!*exists)
-    return Descriptor();
-  const std::string path = rpc::socket_path(directory);
-  if (Result<Descriptor> socket = rpc::connect_to(path); !socket || *socket)
+  const std::string usual = rpc::socket_path(directory);
+  if (Result<Descriptor> socket = *exists ? rpc::connect_to(usual) : Descriptor(); !socket || *socket)
     return socket;
+  const Result<std::string> folder = if_absent == IfAbsent::start ? rpc::make_runtime_directory(directory)
+                                                                  : rpc::find_runtime_directory(directory);
+  if (!folder)
+    return failure(folder.error());
+  if (folder->empty())
+    return Descriptor();
+  const std::string path = rpc::socket_path(*folder);
 
   // Of a crowd that misses at once, one starts the daemon and the rest wait here. So does `stop`, which
   // would otherwise overlook a daemon that is about to listen.
-  const Result<Descriptor> turn = rpc::lock_file(directory + "/perchd.start", start_limit);
+  const Result<Descriptor> turn = rpc::lock_file(*folder + "/perchd.start", start_limit);
   if (Result<Descriptor> socket = rpc::connect_to(path); !socket || *socket || if_absent == IfAbsent::give_up)
     return socket;
   if (!turn)
@@ -74,9 +77,11 @@ Result<Descriptor> dial(const DaemonAddress& daemon, IfAbsent if_absent) {
   const Result<std::string> said = start_daemon(daemon);
   if (!said)
     return failure(said.error());
-  Result<Descriptor> socket = rpc::connect_to(path);
+  // The disk may have filled meanwhile, and sent the daemon elsewhere.
+  const std::string chosen = rpc::find_runtime_directory(directory);
+  Result<Descriptor> socket = chosen.empty() ? Descriptor() : rpc::connect_to(rpc::socket_path(chosen));
   if (socket && !*socket)
-    return failure(said->empty() ? "perchd did not start; see " + directory + "/perchd.log" : *said);
+    return failure(said->empty() ? "perchd did not start; see " + *folder + "/perchd.log" : *said);
   return socket;
 }
 

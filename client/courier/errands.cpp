@@ -76,6 +76,26 @@ rpc::CallResult<> stop_and_wait(rpc::Connection& connection, pid_t process) {
   return {};
 }
 
+/// For a call that has no deadline, and that an earlier daemon may not know. The directory's own is replaced.
+template <typename Reply>
+Reply ask(const DaemonAddress& daemon, const auto& question) {
+  Reply reply{.error = "the cache directory was removed"};
+  const auto call = [&](rpc::Connection& connection, pid_t process) -> rpc::CallResult<> {
+    rpc::CallResult<Reply> answer =
+        connection.status().and_then([&](const DaemonStatus&) { return question(connection); });
+    if (answer) {
+      reply = std::move(*answer);
+      return {};
+    }
+    if (answer.error().unknown_call && daemon.server.empty() && stop_and_wait(connection, process))
+      answer.error().daemon_left = true;
+    return tl::unexpected(answer.error());
+  };
+  if (const Result<bool> found = with_daemon(daemon, IfAbsent::start, call); !found)
+    return {.error = found.error()};
+  return reply;
+}
+
 ControlReply finish(ControlReply reply, const Result<bool>& found) {
   if (!found)
     return {.error = found.error()};
@@ -111,21 +131,17 @@ CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request)
 }
 
 TuningReply deliver(const DaemonAddress& daemon, const TuningChange& change) {
-  TuningReply reply{.error = "the cache directory was removed"};
-  const auto call = [&](rpc::Connection& connection, pid_t process) -> rpc::CallResult<> {
-    rpc::CallResult<TuningReply> answer =
-        connection.status().and_then([&](const DaemonStatus&) { return connection.change_tunings(change); });
-    if (answer) {
-      reply = std::move(*answer);
-      return {};
-    }
-    if (answer.error().unknown_call && daemon.server.empty() && stop_and_wait(connection, process))
-      answer.error().daemon_left = true;
-    return tl::unexpected(answer.error());
-  };
-  if (const Result<bool> found = with_daemon(daemon, IfAbsent::start, call); !found)
-    return {.error = found.error()};
-  return reply;
+  return ask<TuningReply>(daemon,
+                          [&](rpc::Connection& connection) { return connection.change_tunings(change); });
+}
+
+CacheChange import_records(const DaemonAddress& daemon, const ImportCall& records) {
+  return ask<CacheChange>(daemon,
+                          [&](rpc::Connection& connection) { return connection.import_records(records); });
+}
+
+CacheChange repair_cache(const DaemonAddress& daemon) {
+  return ask<CacheChange>(daemon, [](rpc::Connection& connection) { return connection.repair_cache(); });
 }
 
 ControlReply fetch_status(const DaemonAddress& daemon) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/courier/courier.h"
+#include "proto/cache_change.h"
 #include "proto/tuning.h"
 
 namespace perch {
@@ -13,5 +14,7 @@ ControlReply fetch_status(const DaemonAddress& daemon);
 /// Returns once the daemon's process has ended.
 ControlReply stop_daemon(const DaemonAddress& daemon);
 ControlReply clear_cache(const DaemonAddress& daemon);
+CacheChange import_records(const DaemonAddress& daemon, const ImportCall& records);
+CacheChange repair_cache(const DaemonAddress& daemon);
 
 } // namespace perch

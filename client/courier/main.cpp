@@ -25,6 +25,13 @@ TuningReply tune_from_input(const DaemonAddress& daemon) {
   return change ? deliver(daemon, *change) : TuningReply{.error = change.error()};
 }
 
+CacheChange change_cache_from_input(const DaemonAddress& daemon, const std::string& verb) {
+  const Result<ImportCall> call = read_frame(STDIN_FILENO).and_then(decode_import_call);
+  if (!call)
+    return {.error = call.error()};
+  return verb == "import" ? import_records(daemon, *call) : repair_cache(daemon);
+}
+
 /// The encoded reply, or no value if the arguments make no sense.
 std::optional<std::string> run(const std::vector<std::string>& arguments) {
   DaemonAddress daemon{.environment = copy_environment()};
@@ -46,6 +53,8 @@ std::optional<std::string> run(const std::vector<std::string>& arguments) {
     return encode(compile_from_input(daemon));
   if (verb == "tune")
     return encode(tune_from_input(daemon));
+  if (verb == "import" || verb == "repair")
+    return encode(change_cache_from_input(daemon, verb));
   if (verb == "status")
     return encode(fetch_status(daemon));
   if (verb == "stop")
@@ -62,9 +71,9 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   const std::optional<std::string> reply = perch::run({argv + 1, argv + argc});
   if (!reply) {
-    std::fputs(
-        "usage: perch-courier --cache-dir DIRECTORY [--server ADDRESS] [compile|tune|status|stop|clear]\n",
-        stderr);
+    std::fputs("usage: perch-courier --cache-dir DIRECTORY [--server ADDRESS] "
+               "[compile|tune|status|stop|clear|import|repair]\n",
+               stderr);
     return 2;
   }
   return perch::write_frame(STDOUT_FILENO, *reply) ? 0 : 1;

@@ -174,6 +174,26 @@ CallResult<ControlReply> Connection::clear_cache() {
   return ControlReply{.removed = answer.removed(), .removed_parts = answer.removed_parts()};
 }
 
+CallResult<CacheChange> Connection::import_records(const ImportCall& records) {
+  v1::ImportCall call;
+  call.ParseFromString(encode(records));
+  v1::CacheChange answer;
+  grpc::ClientContext context;
+  stub_->prepare(context, no_limit);
+  if (const grpc::Status status = stub_->calls->ImportRecords(&context, call, &answer); !status.ok())
+    return error_of(status);
+  return as_call_result(decode_cache_change(answer.SerializeAsString()));
+}
+
+CallResult<CacheChange> Connection::repair_cache() {
+  v1::CacheChange answer;
+  grpc::ClientContext context;
+  stub_->prepare(context, no_limit);
+  if (const grpc::Status status = stub_->calls->RepairCache(&context, {}, &answer); !status.ok())
+    return error_of(status);
+  return as_call_result(decode_cache_change(answer.SerializeAsString()));
+}
+
 CallResult<TuningReply> Connection::change_tunings(const TuningChange& change) {
   v1::TuningChange call;
   call.ParseFromString(encode(change));

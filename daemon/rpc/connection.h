@@ -3,6 +3,7 @@
 
 #include "cache/key.h"
 #include "daemon/rpc/remote.h"
+#include "proto/cache_change.h"
 #include "proto/control.h"
 #include "proto/request.h"
 #include "proto/tuning.h"
@@ -51,6 +52,8 @@ public:
   CallResult<DaemonStatus> status(std::chrono::milliseconds patience = answer_limit);
   CallResult<> stop();
   CallResult<ControlReply> clear_cache();
+  CallResult<CacheChange> import_records(const ImportCall& records);
+  CallResult<CacheChange> repair_cache();
   CallResult<TuningReply> change_tunings(const TuningChange& change);
 
   /// No call may follow. An exiting daemon waits for each caller to close or to acknowledge its farewell,

@@ -31,12 +31,12 @@ public:
   Handlers(perch::Service& service, Callers& callers) : service_(service), callers_(callers) {}
 
   grpc::Status Stop(grpc::ServerContext* context, const v1::StopCall*, v1::StopAnswer*) override {
-    return administer(*context, "stop", [&] { service_.close(); });
+    return administer(*context, "stop", [&](const Caller&) { service_.close(); });
   }
 
   grpc::Status ClearCache(grpc::ServerContext* context, const v1::ClearCacheCall*,
                           v1::ClearCacheAnswer* answer) override {
-    return administer(*context, "clear the cache", [&] {
+    return administer(*context, "clear the cache", [&](const Caller&) {
       if (const Result<Cleared> removed = service_.cache().clear()) {
         answer->set_removed(removed->artifacts);
         answer->set_removed_parts(removed->parts);
@@ -46,14 +46,34 @@ public:
     });
   }
 
+  grpc::Status ImportRecords(grpc::ServerContext* context, const v1::ImportCall* call,
+                             v1::CacheChange* answer) override {
+    return administer(*context, "import entries", [&](const Caller& caller) {
+      // Only a local administrator could write the cache anyway, and so may say which key to trust.
+      put(service_.cache().import(
+              {{call->records().begin(), call->records().end()}, caller.local ? call->secret() : ""}),
+          *answer);
+    });
+  }
+
+  grpc::Status RepairCache(grpc::ServerContext* context, const v1::RepairCacheCall*,
+                           v1::CacheChange* answer) override {
+    return administer(*context, "repair the cache",
+                      [&](const Caller&) { put(service_.cache().repair(), *answer); });
+  }
+
 private:
+  static void put(const Result<CacheChange>& change, v1::CacheChange& answer) {
+    answer.ParseFromString(encode(change ? *change : CacheChange{.error = change.error()}));
+  }
+
   grpc::Status administer(grpc::ServerContext& context, std::string_view deed, const auto& work) {
     const auto visit = callers_.receive(context, Right::administer);
     if (!visit)
       return visit.error();
     const LogScope scope(visit->id);
     spdlog::info("{} asks to {}", visit->caller.name, deed);
-    work();
+    work(visit->caller);
     return grpc::Status::OK;
   }
 

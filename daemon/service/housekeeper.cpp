@@ -5,6 +5,7 @@
 #include <spdlog/spdlog.h>
 
 #include <condition_variable>
+#include <utility>
 
 namespace perch {
 namespace {
@@ -19,12 +20,10 @@ void keep_house(const std::stop_token& stop, CacheWriter& cache) {
   std::condition_variable_any never;
   std::unique_lock lock(mutex);
   std::string last_error;
-  for (bool last_round = false; !last_round;) {
-    last_round = stop.stop_requested();
+  while (!stop.stop_requested()) {
     const Result<Maintenance> done = cache.maintain();
-    if (!done && done.error() != last_error)
+    if (!done && std::exchange(last_error, done.error()) != done.error())
       spdlog::error("{}", one_line(done.error()));
-    last_error = done ? "" : done.error();
     if (done)
       for (const std::string& event : done->events)
         spdlog::info("{}", one_line(event));

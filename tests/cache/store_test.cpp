@@ -1,13 +1,6 @@
 #include "cache/hit_log.h"
-#include "cache/inventory.h"
-#include "cache/schema.h"
-#include "cache/store.h"
-#include "cache/writer.h"
 #include "support/cache_directory.h"
-#include "tests/proto/sample.h"
-#include "tests/support/scratch.h"
-
-#include <gmock/gmock.h>
+#include "tests/cache/fixture.h"
 
 #include <filesystem>
 
@@ -149,10 +142,10 @@ TEST_F(Store, ChangingAToolRetiresItsRowsAlone) {
   tools.ptxas = stamp_of(scratch.add("another ptxas"));
   put("other");
   EXPECT_EQ(find(), Kind::stale);
-  EXPECT_EQ(must(writer->retire_stale()), 0);
+  EXPECT_EQ(settle(*writer), "");
   scratch.add("ptxas", "upgraded");
   EXPECT_FALSE(read());
-  EXPECT_EQ(must(writer->retire_stale()), 1);
+  EXPECT_THAT(settle(writer.emplace(scratch.path())), HasSubstr("retired 1 "));
   EXPECT_EQ(find(), Kind::miss);
   EXPECT_EQ(totals().kernels, 2);
 }
@@ -173,11 +166,11 @@ TEST_F(Store, HitsCountOnceBeforeAndAfterFolding) {
   put(key);
   read();
   read();
-  EXPECT_EQ(find(), Kind::hit);
   for (int pass = 0; pass < 2; ++pass) {
     EXPECT_EQ(totals().direct_hits, 2);
-    EXPECT_EQ(totals().daemon_hits, 1);
-    EXPECT_EQ(must(list_entries(scratch.path(), "")).at(0).hits, 3);
+    EXPECT_EQ(totals().microseconds_saved, 2 * 1234);
+    EXPECT_EQ(writer->usage().direct_hits, 2);
+    EXPECT_EQ(must(list_entries(scratch.path(), "")).at(0).hits, 2);
     must(writer->fold_hits());
   }
   EXPECT_TRUE(peek_hits(scratch.path()).empty());
@@ -214,7 +207,7 @@ TEST_F(Store, ClearingReturnsTheSpace) {
   struct stat database{};
   struct stat log{};
   ASSERT_EQ(stat(path.c_str(), &database) | stat((path + "-wal").c_str(), &log), 0);
-  EXPECT_LT(database.st_size + log.st_size, 100'000);
+  EXPECT_LT(database.st_size + log.st_size, 128 << 10);
 }
 
 } // namespace

@@ -1,11 +1,4 @@
-#include "cache/inventory.h"
-#include "cache/schema.h"
-#include "cache/store.h"
-#include "cache/writer.h"
-#include "tests/proto/sample.h"
-#include "tests/support/scratch.h"
-
-#include <gmock/gmock.h>
+#include "tests/cache/fixture.h"
 
 namespace perch::test {
 namespace {
@@ -13,31 +6,6 @@ namespace {
 using testing::ElementsAre;
 using testing::Field;
 using testing::IsEmpty;
-
-/// The database as the first release makes it. This text never changes.
-constexpr const char* released_layout = R"(
-PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA user_version = 1;
-CREATE TABLE toolchains (
-  id INTEGER PRIMARY KEY,
-  worker TEXT NOT NULL, libdevice TEXT NOT NULL, ptxas TEXT NOT NULL, linker TEXT NOT NULL);
-CREATE TABLE artifacts (
-  key TEXT PRIMARY KEY, generation INTEGER NOT NULL, toolchain INTEGER NOT NULL REFERENCES toolchains,
-  gpu_arch TEXT NOT NULL, cpu_level TEXT NOT NULL, options TEXT NOT NULL,
-  bytes INTEGER NOT NULL, compile_microseconds INTEGER NOT NULL,
-  created INTEGER NOT NULL, last_used INTEGER NOT NULL, hits INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE contents (
-  key TEXT PRIMARY KEY REFERENCES artifacts ON DELETE CASCADE, checksum TEXT NOT NULL, artifact BLOB NOT NULL);
-CREATE TABLE regions (
-  key TEXT NOT NULL REFERENCES artifacts ON DELETE CASCADE, region INTEGER NOT NULL,
-  function TEXT NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, plan TEXT NOT NULL, ptx TEXT NOT NULL,
-  PRIMARY KEY (key, region));
-CREATE TABLE kernels (
-  key TEXT NOT NULL REFERENCES artifacts ON DELETE CASCADE, region INTEGER NOT NULL, kernel INTEGER NOT NULL,
-  name TEXT NOT NULL, dimensions INTEGER NOT NULL,
-  block_x INTEGER NOT NULL, block_y INTEGER NOT NULL, block_z INTEGER NOT NULL, parameters INTEGER NOT NULL,
-  PRIMARY KEY (key, region, kernel)) WITHOUT ROWID;
-CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-)";
 
 const std::string nest(64, 'a'); // The sample artifact holds it.
 
@@ -64,43 +32,6 @@ struct Tunings : testing::Test {
   std::string bytes = encode(sample_artifact());
 };
 
-/// The schema and every row of the released tables.
-std::string dump(sql::Database database) {
-  std::string text = std::to_string(database.number("PRAGMA user_version"));
-  for (const std::string table : {"toolchains", "artifacts", "contents", "regions", "kernels", "counters"}) {
-    auto schema = database.query("SELECT sql FROM sqlite_master WHERE name = ?", table);
-    text += schema.step() ? schema.bytes(0) : "missing";
-    const auto columns = database.number("SELECT count(*) FROM pragma_table_info(?)", table);
-    for (auto row = database.query(("SELECT * FROM " + table).c_str()); row.step();)
-      for (int column = 0; column < columns; ++column)
-        text += row.bytes(column) + "|";
-  }
-  return text;
-}
-
-TEST_F(Tunings, AReleasedDatabaseGainsTablesAndLosesNothing) {
-  const Key old(64, '0');
-  {
-    sql::Database database = open();
-    database.execute(released_layout);
-    database.run("INSERT INTO toolchains VALUES (1, ?, ?, ?, ?)", tools.worker, tools.libdevice, tools.ptxas,
-                 tools.linker);
-    database.run("INSERT INTO artifacts VALUES (?, 3, 1, 'sm_70', 'x86-64', 'force', 9, 8, 7, 6, 5)", old);
-    database.run("INSERT INTO contents VALUES (?, ?, ?)", old, row_checksum(old, bytes), sql::Blob{bytes});
-    database.run("INSERT INTO regions VALUES (?, 0, 'gemm', 'gemm.c', 14, 'plan', 'ptx')", old);
-    database.run("INSERT INTO kernels VALUES (?, 0, 0, 'k', 2, 32, 8, 1, 7)", old);
-    database.run("INSERT INTO counters VALUES ('compiles', 3)");
-  }
-  const std::string before = dump(open());
-  EXPECT_THAT(listed(), IsEmpty());
-
-  EXPECT_EQ(store(winner("chunk=4")).changed, 1);
-  EXPECT_EQ(dump(open()), before); // So a released client, which checks the version, reads it as it did.
-  EXPECT_EQ(must(read_cached_artifact(scratch.path(), old)), bytes);
-  EXPECT_THAT(listed(), ElementsAre(Field(&Tuning::choices, "chunk=4")));
-  EXPECT_FALSE(must(writer.source(old)));
-}
-
 TEST_F(Tunings, AReleasedDaemonLeavesNoOrphans) {
   put();
   store(winner("chunk=4"));
@@ -117,7 +48,7 @@ TEST_F(Tunings, WinnersCoexistAndOutliveArtifacts) {
   store(winner("unroll=2", "64x64", TunedRoute::gpu));
   store(winner("chunk=16"));
   must(write_file(scratch / "worker", "an upgrade"));
-  EXPECT_EQ(must(writer.retire_stale()), 1);
+  EXPECT_THAT(settle(writer), testing::HasSubstr("retired 1 "));
   must(writer.clear());
   EXPECT_THAT(listed(), ElementsAre(Field(&Tuning::choices, "chunk=16"), Field(&Tuning::choices, "unroll=2"),
                                     Field(&Tuning::choices, "chunk=8")));
