@@ -22,10 +22,11 @@ std::string log_path(const std::string& cache_directory) {
   return cache_directory + "/hits.log";
 }
 
-/// Skips lines that a full disk or a crash tore.
+/// Skips lines that a full disk or a crash tore. A group's members can write anything at all here.
 std::map<Key, Hits> read_log(const std::string& path) {
   std::map<Key, Hits> hits;
-  const std::string log = read_file(path).value_or("");
+  const std::string log = read_file(path, 2 * hit_log_limit).value_or("");
+  const std::int64_t now = std::time(nullptr);
   std::int64_t line = 0;
   for (std::size_t start = 0, end = 0; (end = log.find('\n', start)) != std::string::npos; start = end + 1) {
     std::int64_t time = 0;
@@ -36,7 +37,7 @@ std::map<Key, Hits> read_log(const std::string& path) {
     Hits& entry = hits[log.substr(start, key_length)];
     ++entry.count;
     entry.line = ++line;
-    entry.latest = std::max(entry.latest, time);
+    entry.latest = std::max(entry.latest, std::min(time, now));
   }
   return hits;
 }
@@ -66,6 +67,10 @@ std::map<Key, Hits> take_hits(const std::string& cache_directory) {
   const std::string taken = log_path(cache_directory) + ".taken";
   if (std::rename(log_path(cache_directory).c_str(), taken.c_str()) != 0)
     return {};
+  // Members could not make the next one.
+  if (struct stat old{}; stat(taken.c_str(), &old) == 0 && (old.st_mode & S_IWGRP))
+    fchmod(Descriptor(open(log_path(cache_directory).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)).get(),
+           old.st_mode & ACCESSPERMS);
   std::map<Key, Hits> hits = read_log(taken);
   unlink(taken.c_str());
   return hits;

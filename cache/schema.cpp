@@ -36,12 +36,11 @@ Result<bool> check_database(const std::string& cache_directory) {
   if (real_path(cache_directory).size() > longest_directory)
     return failure("the cache directory's path is longer than the " + std::to_string(longest_directory) +
                    " bytes that SQLite allows; set PERCH_CACHE_DIR to a shorter one");
-  struct stat file{};
-  if (stat(path.c_str(), &file) != 0)
-    return false;
-  if ((file.st_uid != geteuid() && file.st_uid != 0) || others_can_write(path, file))
-    return failure(path + " is not private: another user can write to it; remove it");
-  return true;
+  // Pages are read from the log, where the index says.
+  for (const char* suffix : {"-wal", "-shm"})
+    if (Result<bool> side = check_cache_file(cache_directory, path + suffix); !side)
+      return side;
+  return check_cache_file(cache_directory, path);
 }
 
 sql::Access access_for_reading(const std::string& cache_directory) {

@@ -16,6 +16,8 @@ add_executable(perch_cli
   prefetch/database.cpp prefetch/job.cpp prefetch/pool.cpp prefetch/prefetch.cpp prefetch/watch.cpp prefetch/watcher.cpp
   tune/nest.cpp tune/options.cpp tune/progress.cpp tune/summary.cpp tune/tune.cpp tune/waiting.cpp tune/workshop.cpp)
 target_sources(perch_cli PRIVATE documents.cpp)
+target_sources(perch_cli PRIVATE doctor_sandbox.cpp replay.cpp)
+target_link_libraries(perch_cli PRIVATE perch_worker_call)
 set_target_properties(perch_cli PROPERTIES OUTPUT_NAME perch PERCH_STATIC_SQLITE ON)
 target_link_options(perch_cli PRIVATE -static-libstdc++ -static-libgcc)
 target_compile_definitions(perch_cli PRIVATE PERCH_VERSION="${PROJECT_VERSION}")

@@ -69,7 +69,8 @@ Outlook find_outlook(const std::string& gpu_arch) {
   const std::string threads = variable("PERCH_THREADS");
   std::uint32_t limit = 0;
   std::from_chars(threads.data(), threads.data() + threads.size(), limit);
-  return {load_rates(default_cache_directory(), gpu::path_to_device(choice.drivers, choice.api)),
+  return {load_rates(own_files_directory(default_cache_directory()),
+                     gpu::path_to_device(choice.drivers, choice.api)),
           cpu::threads_allowed(cpu::own_habits(), {limit})};
 }
 

@@ -126,7 +126,7 @@ Result<> cache_clear() {
   const Result<ControlReply> reply = *exists ? control_through_courier(daemon, "clear") : ControlReply();
   if (!reply)
     return failure(reply.error());
-  opencl::remove_binaries(daemon.cache_directory);
+  opencl::remove_binaries(own_files_directory(daemon.cache_directory));
   print("removed " + count_of(reply->removed, "artifact") +
         (reply->removed_parts ? " and " + count_of(reply->removed_parts, "part") : "") + "\n");
   return {};

@@ -3,7 +3,9 @@
 #include "cli/finding.h"
 #include "cli/format.h"
 #include "client/courier/courier.h"
+#include "daemon/service/worker_call.h"
 #include "proto/frame.h"
+#include "support/cache_directory.h"
 #include "support/environment.h"
 #include "support/files.h"
 #include "support/process.h"
@@ -41,7 +43,7 @@ Finding check_cache(const std::string& directory) {
   std::string existing = directory;
   while (access(existing.c_str(), F_OK) != 0 && parent_path(existing) != existing)
     existing = parent_path(existing);
-  if (access(existing.c_str(), W_OK | X_OK) != 0)
+  if (!is_service_directory(directory) && access(existing.c_str(), W_OK | X_OK) != 0)
     return {"cache", errno == EROFS || existing == directory ? Health::missing : Health::broken,
             "cannot write to " + existing + ", so nothing new is kept",
             "set PERCH_CACHE_DIR to a directory of yours"};
@@ -61,10 +63,13 @@ Finding check_daemon(const DaemonAddress& daemon, const Result<ControlReply>& re
 }
 
 Result<Artifact> trial_compile(const DaemonStatus& tools) {
-  Command command{{tools.worker, "--serve"}};
-  for (const auto& [flag, path] : {std::pair{"--ptxas", tools.ptxas}, {"--linker", tools.linker}})
-    if (!path.empty())
-      command.arguments.insert(command.arguments.end(), {flag, path});
+  const Result<TemporaryFolder> scratch = TemporaryFolder::create();
+  if (!scratch)
+    return failure(scratch.error());
+  SandboxSettings sandbox = sandbox_from_environment().value_or(SandboxSettings());
+  sandbox.mode = parse_sandbox_mode(tools.sandbox).value_or(sandbox.mode);
+  const Command command =
+      worker_command({tools.worker, "", tools.ptxas, tools.linker}, sandbox, scratch->path());
   CompileRequest request{trial_module, compile_options_from_environment()};
   request.options.force = true;
   request.options.libdevice = "none";
@@ -140,6 +145,7 @@ Result<> doctor() {
   const std::string toolkit = "install a CUDA toolkit";
   std::vector<Finding> findings{check_cache(daemon.cache_directory), check_daemon(daemon, reply),
                                 check_worker(tools),
+                                check_sandbox(reply && reply->running ? &reply->status : nullptr),
                                 check_tool("linker", tools.linker, "PERCH_LINKER", Health::broken,
                                            "nothing can be offloaded", "install binutils or lld")};
   const GpuChoice choice = choose_gpu();

@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+namespace perch {
+struct DaemonStatus;
+}
+
 namespace perch::cli {
 
 enum class Health {
@@ -20,6 +24,9 @@ struct Finding {
   std::string detail;
   std::string advice;
 };
+
+/// That of the running daemon, or with a null pointer of one that would start now.
+Finding check_sandbox(const DaemonStatus* running);
 
 /// Starts the CUDA driver as libperch would, and describes it and each device.
 std::vector<Finding> check_cuda(const GpuChoice& choice);

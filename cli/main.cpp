@@ -4,6 +4,7 @@
 #include "cli/documents.h"
 #include "cli/manual/describe.h"
 #include "cli/prefetch/prefetch.h"
+#include "cli/replay.h"
 #include "cli/tune/options.h"
 #include "hosts/cc/wrapper.h"
 #include "support/descriptor.h"
@@ -135,6 +136,12 @@ int dispatch(int argc, char** argv) {
   })->add_flag("--json", as_json, "Write JSON");
   add(&app, "stop", "Stop the daemon", stop);
   add(&app, "doctor", "Check the installation, the tools and the GPU", doctor);
+  std::string reproducer;
+  bool in_place = false;
+  command = add(&app, "replay", "Run again a compile that crashed or passed a limit",
+                [&] { return replay(reproducer, in_place); });
+  command->add_flag("--in-place", in_place, "Become the worker, with no limits: for gdb --args");
+  command->add_option("FILE", reproducer, "The file that the error named")->type_name("")->required();
   CLI::App* cache =
       app.add_subcommand("cache", "Inspect, check, export or clear the cache")->require_subcommand(1);
   add(cache, "list", "List the artifacts, most recently used first", cache_list);

@@ -21,11 +21,17 @@ add_custom_command(
 add_library(perch_log STATIC log.cpp)
 target_link_libraries(perch_log PUBLIC perch_support spdlog::spdlog)
 
+# What starts a worker. The command line does that too.
+add_library(perch_worker_call STATIC sandbox/policy.cpp service/worker_call.cpp)
+target_link_libraries(perch_worker_call PUBLIC perch_proto)
+
 add_library(perch_service STATIC service/parts.cpp service/retune.cpp service/service.cpp service/turns.cpp
                                  service/worker.cpp)
 target_sources(perch_service PRIVATE service/housekeeper.cpp)
 target_sources(perch_service PRIVATE service/admission.cpp service/failure_memory.cpp service/jobs.cpp service/memory.cpp
                                      service/shares.cpp service/tally.cpp service/thread_pool.cpp service/tool_search.cpp)
+target_sources(perch_service PRIVATE service/crashes.cpp service/distrust.cpp)
+target_link_libraries(perch_service PUBLIC perch_worker_call)
 target_compile_definitions(perch_service PUBLIC PERCH_VERSION="${PROJECT_VERSION}")
 target_link_libraries(perch_service PUBLIC perch_cache perch_log)
 
@@ -56,6 +62,7 @@ find_library(PERCH_GRPC_REFLECTION grpc++_reflection HINTS ${PERCH_GRPC_LIBRARY_
 
 add_executable(perchd config/file.cpp config/setting.cpp config/sources.cpp doors.cpp main.cpp metrics.cpp
                       settings.cpp systemd.cpp)
+target_sources(perchd PRIVATE group.cpp)
 target_link_libraries(perchd PRIVATE perch_rpc ${PERCH_GRPC_REFLECTION} perch_service CLI11::CLI11 PkgConfig::PERCH_OPERATIONS)
 target_sources(perchd PRIVATE config/documents.cpp)
 target_link_libraries(perchd PRIVATE perch_manual)

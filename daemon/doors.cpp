@@ -27,13 +27,12 @@ bool is_bound_to(const Descriptor& listener, const std::string& path) {
          real_path(address.sun_path) == real_path(path) && inode_of(path) != 0;
 }
 
-void admit_from(const Descriptor& listener, rpc::Server& server) {
+void admit_from(const Descriptor& listener, Group group, rpc::Server& server) {
   while (Descriptor caller{accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-    const std::optional<rpc::Peer> peer = rpc::peer_of(caller);
-    if (peer && (peer->user == geteuid() || peer->user == 0))
-      server.adopt(std::move(caller), {"uid:" + std::to_string(peer->user), true, true});
+    if (const Result<Caller> who = identify_local_caller(caller, group))
+      server.adopt(std::move(caller), *who);
     else
-      spdlog::warn("refused a caller that is another user");
+      spdlog::warn("refused {}", who.error());
   }
   if (errno == EMFILE || errno == ENFILE)
     std::this_thread::sleep_for(std::chrono::milliseconds(10)); // It stays readable, and the loop would spin.
@@ -41,15 +40,18 @@ void admit_from(const Descriptor& listener, rpc::Server& server) {
 
 } // namespace
 
-Result<Doors> Doors::open(const std::string& socket_path, std::vector<Descriptor> activated) {
+Result<Doors> Doors::open(const std::string& socket_path, std::vector<Descriptor> activated, Group group) {
   Doors doors;
   doors.path_ = socket_path;
+  doors.group_ = group;
   doors.activated_ = std::move(activated);
   if (std::ranges::any_of(doors.activated_, [&](const auto& each) { return is_bound_to(each, socket_path); }))
     return doors;
   Result<Descriptor> own = rpc::listen_at(socket_path);
   if (!own)
     return failure(own.error());
+  if (const Result<> shared = set_socket_mode(socket_path, group); !shared)
+    return failure(shared.error());
   doors.own_ = std::move(*own);
   doors.inode_ = inode_of(socket_path);
   return doors;
@@ -63,9 +65,9 @@ void Doors::watch(std::vector<pollfd>& events) const {
 
 void Doors::admit(rpc::Server& server) const {
   if (own_)
-    admit_from(own_, server);
+    admit_from(own_, group_, server);
   for (const Descriptor& listener : activated_)
-    admit_from(listener, server);
+    admit_from(listener, group_, server);
 }
 
 bool Doors::is_cut_off() const {

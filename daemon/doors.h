@@ -1,6 +1,7 @@
 // The Unix sockets at which perchd takes callers: perchd.sock in its directory, and any that systemd passed.
 #pragma once
 
+#include "daemon/group.h"
 #include "daemon/rpc/server.h"
 
 #include <poll.h>
@@ -13,7 +14,7 @@ namespace perch {
 class Doors {
 public:
   /// The caller must hold the directory's lock.
-  static Result<Doors> open(const std::string& socket_path, std::vector<Descriptor> activated);
+  static Result<Doors> open(const std::string& socket_path, std::vector<Descriptor> activated, Group group);
 
   void watch(std::vector<pollfd>& events) const;
 
@@ -30,6 +31,7 @@ public:
 
 private:
   std::string path_;
+  Group group_;
   Descriptor own_; // None if systemd listens at `path_`.
   ino_t inode_ = 0;
   std::vector<Descriptor> activated_;

@@ -99,6 +99,15 @@ void serve(const DaemonSettings& settings, Service& service, rpc::Server& server
   doors.close(); // Before the server waits for its calls, so that no caller queues behind them.
 }
 
+Result<> check_sandbox(SandboxMode mode) {
+  const std::string gap = sandbox_gap(mode);
+  if (!gap.empty() && mode == SandboxMode::required)
+    return failure("the sandbox is required, but " + gap + "; to accept that, set sandbox to best-effort");
+  if (!gap.empty())
+    spdlog::warn("{}", gap);
+  return {};
+}
+
 Result<> run(const DaemonSettings& settings) {
   umask(0077);
   configure_heap();
@@ -116,6 +125,10 @@ Result<> run(const DaemonSettings& settings) {
   start_log(settings.log, settings.on_demand() ? *folder + "/perchd.log" : "");
   if (*folder != settings.cache_directory)
     spdlog::warn("cannot make files in {}, so compiles may not be stored", settings.cache_directory);
+  if (Result<> safe = check_sandbox(settings.workers.sandbox.mode); !safe)
+    return safe;
+  if (Result<> set = set_cache_modes(*folder, settings.group); !set)
+    return set;
   remove_tree(settings.workers.scratch);
   mkdir(settings.workers.scratch.c_str(), 0700);
 
@@ -142,7 +155,7 @@ Result<> run(const DaemonSettings& settings) {
     metrics = serve_metrics(settings.metrics_address, [&] { return server.status(); });
   if (!metrics)
     return failure(metrics.error());
-  Result<Doors> doors = Doors::open(socket, std::move(*activated));
+  Result<Doors> doors = Doors::open(socket, std::move(*activated), settings.group);
   if (!doors)
     return failure(doors.error());
   spdlog::info("perchd {} (process {}) listens at unix:{}", PERCH_VERSION, getpid(), socket);

@@ -31,6 +31,33 @@ Result<> check_endpoint(const std::string& address) {
   return {};
 }
 
+config::Setting group_setting(Group& group) {
+  return {"group", "A group whose members may call perchd and read its cache", config::Setting::Kind::text,
+          [&group](const auto& values) {
+            return find_group(values.front()).map([&](Group found) { group = found; });
+          }};
+}
+
+config::Setting sandbox_setting(SandboxMode& mode) {
+  return {"sandbox", "The workers' sandbox: auto (default), required, best-effort or off",
+          config::Setting::Kind::text, [&mode](const auto& values) {
+            return parse_sandbox_mode(values.front()).map([&](SandboxMode named) { mode = named; });
+          }};
+}
+
+void settle_sandbox(DaemonSettings& settings, const std::string& file) {
+  WorkerSettings& workers = settings.workers;
+  workers.serves_others = settings.group || !settings.listen.addresses.empty();
+  SandboxSettings& sandbox = workers.sandbox;
+  if (sandbox.mode == SandboxMode::automatic)
+    sandbox.mode = workers.serves_others ? SandboxMode::required : SandboxMode::best_effort;
+  const auto& security = settings.fleet.upstreams.security;
+  sandbox.hidden = {settings.cache_directory, file,
+                    settings.cache.key_file,  settings.listen.key,
+                    settings.listen.tokens,   security.tls_key,
+                    security.token_file,      settings.fleet.redis.password_file};
+}
+
 /// docs/service.md lists these.
 std::vector<config::Setting> table_for(DaemonSettings& all) {
   using namespace config;
@@ -52,6 +79,13 @@ std::vector<config::Setting> table_for(DaemonSettings& all) {
       path("linker", workers.linker, "An ELF linker (default: search)"),
       seconds("time-limit", workers.time_limit, 86400, "Seconds for a compile (default: 120)"),
       mebibytes("memory-limit", workers.memory_limit, 999999, "MiB for a compile (default: 4096)"),
+
+      // Trust
+      group_setting(all.group),
+      sandbox_setting(workers.sandbox.mode),
+      list("sandbox-read", workers.sandbox.readable, "Further paths that ptxas or the linker must read"),
+      toggle("share-parts", workers.callers_share_parts,
+             "All callers trust each other, and reuse each other's parts"),
 
       // The queue
       number("jobs", all.jobs, 1, 1024, "Compiles at once (default: the cores, at most 8)"),
@@ -111,14 +145,15 @@ std::vector<config::Setting> table_for(DaemonSettings& all) {
 } // namespace
 
 Result<DaemonSettings> parse_settings(int argc, char** argv) {
-  DaemonSettings settings{.cache_directory = default_cache_directory(), .idle_exit = unset};
+  DaemonSettings settings{.cache_directory = personal_cache_directory(), .idle_exit = unset};
   WorkerSettings& workers = settings.workers;
   workers.program = program_folder() + "/perch-worker";
   workers.time_limit = 120s;
   workers.memory_limit = std::uint64_t{4096} << 20;
   settings.jobs = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
 
-  const Result<config::Purpose> purpose = config::apply_sources(argc, argv, table_for(settings));
+  std::string file;
+  const Result<config::Purpose> purpose = config::apply_sources(argc, argv, table_for(settings), file);
   if (!purpose)
     return failure(purpose.error());
   settings.purpose = *purpose;
@@ -126,6 +161,7 @@ Result<DaemonSettings> parse_settings(int argc, char** argv) {
   settings.cache_directory = absolute_path(settings.cache_directory);
   workers.program = absolute_path(workers.program);
   workers.scratch = settings.cache_directory + "/perchd.tmp";
+  workers.crashes = settings.cache_directory + "/crashes";
   if (settings.idle_exit == unset)
     settings.idle_exit = settings.on_demand() ? 300s : 0s;
   // A user may have several such daemons, which could not all have the port.
@@ -139,6 +175,7 @@ Result<DaemonSettings> parse_settings(int argc, char** argv) {
     return failure(endpoints.error());
   if (const Result<> fit = Fleet::check(settings.fleet, settings.cache.key_file); !fit)
     return failure(fit.error());
+  settle_sandbox(settings, file);
   return settings;
 }
 

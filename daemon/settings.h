@@ -3,6 +3,7 @@
 #include "cache/settings.h"
 #include "daemon/config/sources.h"
 #include "daemon/fleet/settings.h"
+#include "daemon/group.h"
 #include "daemon/log.h"
 #include "daemon/rpc/listen_settings.h"
 #include "daemon/service/limits.h"
@@ -14,6 +15,7 @@ struct DaemonSettings {
   config::Purpose purpose = config::Purpose::serve;
   std::string cache_directory;
   CacheSettings cache;
+  Group group;
   WorkerSettings workers;
   unsigned jobs = 1;
   QueueLimits queue;

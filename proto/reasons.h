@@ -24,7 +24,7 @@ inline constexpr std::string_view busy = "busy";
 inline constexpr std::string_view stopped = "stopped";
 inline constexpr std::string_view upstream = "upstream";
 
-inline constexpr std::array all{bad_request, too_large, crash,   time_limit, memory_limit,
-                                no_worker,   busy,      stopped, upstream};
+inline constexpr std::array all{bad_request, too_large, crash, time_limit, memory_limit, no_worker,
+                                killed,      fault,     busy,  stopped,    upstream};
 
 } // namespace perch::reasons

@@ -59,8 +59,10 @@ bool can_hold_cache(const std::string& home) {
   return allows(home + "/.cache/perch", X_OK) || allows(home + "/.cache", W_OK) || allows(home, W_OK);
 }
 
-bool is_in_group(gid_t team) {
-  return getegid() == team || group_member(team);
+/// Root's group says nothing here either.
+bool is_shared_with_us(const struct stat& folder) {
+  return folder.st_gid != 0 && (folder.st_mode & S_IXGRP) &&
+         (getegid() == folder.st_gid || group_member(folder.st_gid));
 }
 
 /// No value unless root alone could have made the directory.
@@ -100,7 +102,15 @@ bool is_service_directory(const std::string& directory) {
   struct stat file{};
   if (stat(directory.c_str(), &file) != 0 || file.st_uid == geteuid())
     return false;
-  return is_trusted(file.st_uid, directory) && (file.st_uid != 0 || is_in_group(file.st_gid));
+  return is_trusted(file.st_uid, directory) && (file.st_uid != 0 || is_shared_with_us(file));
+}
+
+std::string own_files_directory(const std::string& cache_directory) {
+  if (!is_service_directory(cache_directory))
+    return cache_directory;
+  std::string personal = personal_cache_directory();
+  make_directories(personal);
+  return personal;
 }
 
 bool others_can_write(const std::string& path, const struct stat& file) {
@@ -114,9 +124,7 @@ bool others_can_write(const std::string& path, const struct stat& file) {
 std::string default_cache_directory() {
   if (const std::string chosen = variable("PERCH_CACHE_DIR"); !chosen.empty())
     return absolute_path(chosen);
-  // Root's group says nothing: containers put arbitrary users in it.
-  if (const std::optional<struct stat> cache = system_cache();
-      cache && cache->st_gid != 0 && (cache->st_mode & S_IXGRP) && is_in_group(cache->st_gid))
+  if (const std::optional<struct stat> cache = system_cache(); cache && is_shared_with_us(*cache))
     return system_cache_directory;
   return personal_cache_directory();
 }
@@ -164,6 +172,8 @@ Result<> create_cache_directory(const std::string& directory) {
   const Result<bool> exists = check_cache_directory(directory);
   if (!exists)
     return failure(exists.error());
+  if (is_service_directory(directory))
+    return failure("the cache directory " + directory + " belongs to a service that runs as another user");
   if (!*exists)
     return failure("the cache directory " + directory + " is a link to nothing");
   return {};

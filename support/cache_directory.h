@@ -29,6 +29,10 @@ bool is_trusted(uid_t user, const std::string& directory);
 /// their hits, and start no daemon.
 bool is_service_directory(const std::string& directory);
 
+/// Where a client keeps the files that it writes itself: the cache directory, or if that is a service's, its
+/// personal one, which this makes.
+std::string own_files_directory(const std::string& cache_directory);
+
 /// Whether anyone but its owner can write to `path`, whose status is `file`.
 bool others_can_write(const std::string& path, const struct stat& file);
 
@@ -38,7 +42,8 @@ Result<bool> check_cache_directory(const std::string& directory);
 /// The same for a file in that directory.
 Result<bool> check_cache_file(const std::string& directory, const std::string& path);
 
-/// Makes the directory and its parents with mode 0700 where they are missing, then checks it.
+/// Makes the directory and its parents with mode 0700 where they are missing, then checks it. Fails for
+/// a service's.
 Result<> create_cache_directory(const std::string& directory);
 
 } // namespace perch

@@ -2,6 +2,7 @@
 
 #include "client/guest/variables.h"
 #include "proto/choice_flags.h"
+#include "support/cache_directory.h"
 #include "support/environment.h"
 #include "support/files.h"
 #include "support/gpu_target.h"
@@ -189,7 +190,7 @@ Result<Settings> read_settings(const Options& options) {
   if (const Result<> consistent = check_consistent(settings.compile); !consistent)
     return failure(consistent.error());
   settings.compile.force = settings.policy.force;
-  settings.policy.cache_directory = settings.daemon.cache_directory;
+  settings.policy.cache_directory = own_files_directory(settings.daemon.cache_directory);
   settings.policy.mismatches = std::make_shared<std::atomic<std::uint64_t>>(0);
   return settings;
 }

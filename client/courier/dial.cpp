@@ -15,10 +15,32 @@ namespace {
 
 constexpr std::chrono::milliseconds start_limit{15000};
 
+/// Whoever answers chooses the code that the host will run.
+Result<Descriptor> connect_to_trusted(const std::string& path) {
+  Result<Descriptor> socket = rpc::connect_to(path);
+  if (!socket || !*socket)
+    return socket;
+  const uid_t user = rpc::peer_of(*socket).value_or(rpc::Peer{.user = static_cast<uid_t>(-1)}).user;
+  if (is_trusted(user, parent_path(path)))
+    return socket;
+  return failure("another user, " + std::to_string(user) + ", listens at " + path +
+                 "; if that is a service that you trust, name its user in PERCH_SERVICE_USER");
+}
+
+Result<Descriptor> dial_service(const std::string& directory, IfAbsent if_absent) {
+  if (const Result<bool> safe = check_cache_directory(directory); !safe)
+    return failure(safe.error());
+  Result<Descriptor> socket = connect_to_trusted(rpc::socket_path(directory));
+  if (socket && !*socket && if_absent == IfAbsent::start)
+    return failure("the service that keeps " + directory +
+                   " is not running; have it started, or set PERCH_CACHE_DIR to a directory of your own");
+  return socket;
+}
+
 Result<Descriptor> dial_server(const std::string& server) {
   if (server == "unix:")
     return failure("the server must be given as unix:PATH, but has no path; check PERCH_SERVER");
-  Result<Descriptor> socket = rpc::connect_to(server.substr(5));
+  Result<Descriptor> socket = connect_to_trusted(server.substr(5));
   if (socket && !*socket)
     return failure("no perchd listens at " + server + "; start one, or unset PERCH_SERVER");
   return socket;
@@ -53,11 +75,13 @@ Result<Descriptor> dial(const DaemonAddress& daemon, IfAbsent if_absent) {
     return dial_server(daemon.server);
 
   const std::string& directory = daemon.cache_directory;
+  if (is_service_directory(directory))
+    return dial_service(directory, if_absent);
   const Result<bool> exists = check_cache_directory(directory);
   if (!exists)
     return failure(exists.error());
   const std::string usual = rpc::socket_path(directory);
-  if (Result<Descriptor> socket = *exists ? rpc::connect_to(usual) : Descriptor(); !socket || *socket)
+  if (Result<Descriptor> socket = *exists ? connect_to_trusted(usual) : Descriptor(); !socket || *socket)
     return socket;
   const Result<std::string> folder = if_absent == IfAbsent::start ? rpc::make_runtime_directory(directory)
                                                                   : rpc::find_runtime_directory(directory);
@@ -70,7 +94,8 @@ Result<Descriptor> dial(const DaemonAddress& daemon, IfAbsent if_absent) {
   // Of a crowd that misses at once, one starts the daemon and the rest wait here. So does `stop`, which
   // would otherwise overlook a daemon that is about to listen.
   const Result<Descriptor> turn = rpc::lock_file(*folder + "/perchd.start", start_limit);
-  if (Result<Descriptor> socket = rpc::connect_to(path); !socket || *socket || if_absent == IfAbsent::give_up)
+  if (Result<Descriptor> socket = connect_to_trusted(path);
+      !socket || *socket || if_absent == IfAbsent::give_up)
     return socket;
   if (!turn)
     return failure(turn.error());
@@ -79,7 +104,7 @@ Result<Descriptor> dial(const DaemonAddress& daemon, IfAbsent if_absent) {
     return failure(said.error());
   // The disk may have filled meanwhile, and sent the daemon elsewhere.
   const std::string chosen = rpc::find_runtime_directory(directory);
-  Result<Descriptor> socket = chosen.empty() ? Descriptor() : rpc::connect_to(rpc::socket_path(chosen));
+  Result<Descriptor> socket = chosen.empty() ? Descriptor() : connect_to_trusted(rpc::socket_path(chosen));
   if (socket && !*socket)
     return failure(said->empty() ? "perchd did not start; see " + *folder + "/perchd.log" : *said);
   return socket;

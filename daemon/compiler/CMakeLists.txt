@@ -1,4 +1,4 @@
-add_library(perch_read STATIC read/gpu_arch.cpp read/read.cpp)
+add_library(perch_read STATIC read/gpu_arch.cpp read/limits.cpp read/read.cpp)
 target_link_libraries(perch_read PUBLIC perch::llvm perch_proto perch_support)
 
 add_subdirectory(embed)
@@ -170,6 +170,7 @@ add_library(perch_compiler STATIC
   package/package.cpp
   package/symbols.cpp
   package/units.cpp
+  read/guard.cpp
   remarks.cpp
   reuse/codec.cpp
   reuse/nameless.cpp
@@ -190,5 +191,7 @@ target_precompile_headers(perch_compiler PRIVATE
 # The compiler's time goes to LLVM and isl, so its own code is built quickly rather than optimised hard.
 target_compile_options(perch_compiler PRIVATE -O1)
 
-add_executable(perch-worker worker.cpp)
-target_link_libraries(perch-worker PRIVATE perch_compiler)
+find_library(PERCH_SECCOMP_LIBRARY seccomp REQUIRED)
+add_executable(perch-worker
+  worker.cpp ../sandbox/landlock.cpp ../sandbox/needs.cpp ../sandbox/sandbox.cpp ../sandbox/seccomp.cpp)
+target_link_libraries(perch-worker PRIVATE perch_compiler perch_worker_call ${PERCH_SECCOMP_LIBRARY})

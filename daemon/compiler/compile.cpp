@@ -14,6 +14,8 @@
 #include "daemon/compiler/normalise/marked_callees.h"
 #include "daemon/compiler/normalise/normalise.h"
 #include "daemon/compiler/package/package.h"
+#include "daemon/compiler/read/guard.h"
+#include "daemon/compiler/read/limits.h"
 #include "daemon/compiler/read/read.h"
 #include "daemon/compiler/routes.h"
 #include "daemon/compiler/vary/hash.h"
@@ -31,6 +33,14 @@ namespace {
 
 constexpr std::chrono::seconds nest_time{60};
 constexpr std::chrono::seconds variant_time{30}; // Less, so that the later nests get their default code.
+
+Result<std::unique_ptr<llvm::Module>> read_within_limits(std::string_view bytes, llvm::LLVMContext& context) {
+  const ReadingGuard guard(bytes.size());
+  auto module = read_module(bytes, context, DeviceIr::accepted);
+  if (const Result<> within = module ? check_limits(**module) : Result<>(); !within)
+    return failure(within.error());
+  return module;
+}
 
 Result<> check_request(const llvm::Module& module, const CompileOptions& options) {
   if (!llvm::is_contained({"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"}, options.cpu_level))
@@ -264,7 +274,7 @@ private:
 Result<Artifact> compile(std::string_view bytes, const Target& target, std::span<const Tuning> tunings,
                          Parts& parts, std::string_view dump) {
   llvm::LLVMContext context;
-  auto module = read_module(bytes, context, DeviceIr::accepted);
+  auto module = read_within_limits(bytes, context);
   if (!module)
     return failure(module.error());
   try {

@@ -39,10 +39,10 @@ Result<> assign(const Setting& setting, const std::vector<std::string>& given, c
 
 } // namespace
 
-Result<Purpose> apply_sources(int argc, char** argv, std::span<const Setting> settings) {
+Result<Purpose> apply_sources(int argc, char** argv, std::span<const Setting> settings, std::string& file) {
   CLI::App app("Compiles modules for Perch's clients, and keeps the results in a cache.", "perchd");
   app.set_version_flag("--version", "perchd " PERCH_VERSION);
-  std::string file = variable("PERCH_CONFIG", default_file());
+  file = variable("PERCH_CONFIG", default_file());
   app.add_option("--config", file, "The TOML file, or none (default: ~/.config/perch/perchd.toml)")
       ->type_name("PATH");
   const auto* check = app.add_flag("--check-config")->description("Only test the settings");

@@ -13,7 +13,8 @@ enum class Purpose {
   answered,        // The command line asked for text, such as --help, which has been printed.
 };
 
-/// Assigns the file's values, then the environment's, then the command line's.
-Result<Purpose> apply_sources(int argc, char** argv, std::span<const Setting> settings);
+/// Assigns the file's values, then the environment's, then the command line's. `file` is set to the path of
+/// the first.
+Result<Purpose> apply_sources(int argc, char** argv, std::span<const Setting> settings, std::string& file);
 
 } // namespace perch::config

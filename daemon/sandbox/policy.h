@@ -25,9 +25,12 @@ struct SandboxSettings {
 /// A worker's exit status when it could not enter a sandbox that was required. It has read no request then.
 inline constexpr int no_sandbox_status = 77;
 
-/// "auto", "required", "best-effort" or "off".
+/// "auto", "required", "best-effort" or "off". A failure continues "It must be ".
 Result<SandboxMode> parse_sandbox_mode(std::string_view name);
 const char* name_of(SandboxMode mode);
+
+/// From PERCH_SANDBOX and PERCH_SANDBOX_READ, for a worker that is started without perchd.
+Result<SandboxSettings> sandbox_from_environment();
 
 /// The version of Landlock's interface, or 0 if this process cannot use it.
 int landlock_version();

@@ -1,5 +1,6 @@
 // A request's way in: to a reply at once, to a job that its key has already, or to a new one.
 #include "daemon/log.h"
+#include "daemon/service/distrust.h"
 #include "daemon/service/failure_memory.h"
 #include "daemon/service/service.h"
 #include "daemon/service/tally.h"
@@ -31,6 +32,9 @@ std::optional<CompileReply> Service::answer_at_once(const Submission& submission
   const CompileOptions& options = submission.request.options;
   if (const Result<> checked = check_module_size(submission.request, limits_.module_bytes); !checked)
     return rejection(reasons::too_large, checked.error());
+  if (const Result<> allowed = check_named_libdevice(workers_, submission.client.caller, options.libdevice);
+      !allowed)
+    return rejection(reasons::bad_request, allowed.error());
   const std::shared_ptr<const FoundTools> tools = tool_search_.find(options);
   if (!options.libdevice.empty() && options.libdevice != "none" && tools->paths.libdevice.empty() &&
       !opencl_target(options.gpu_arch))

@@ -1,5 +1,6 @@
 // A job's way from the queue to its reply.
 #include "daemon/log.h"
+#include "daemon/service/distrust.h"
 #include "daemon/service/failure_memory.h"
 #include "daemon/service/service.h"
 #include "daemon/service/tally.h"
@@ -72,8 +73,9 @@ CompileReply Service::compile_in_turn(Job& job, const Tools& tools, const std::v
     record(status_.queue_waits, Clock::now() - job.arrived);
   lock.unlock();
 
+  const std::string scope = part_scope(workers_, job.caller, job.key, job.renewal);
   const Responder parts = [&, provenance = provenance_of(tools, job.request.options)](std::string& output) {
-    return serve_parts(output, provenance);
+    return serve_parts(output, provenance, scope);
   };
   WorkerSettings settings = workers_;
   settings.idle = job.idle;

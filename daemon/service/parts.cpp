@@ -6,18 +6,29 @@
 #include <spdlog/spdlog.h>
 
 namespace perch {
+namespace {
+
+/// A scope has no slash, so no key that a worker chooses leads into another.
+PartMessage within(const std::string& scope, PartMessage message) {
+  message.key.insert(0, scope + "/");
+  return message;
+}
+
+} // namespace
 
 // A cache that cannot be read or written costs time, and never the compile.
-std::string Service::serve_parts(std::string& output, const Provenance& tools) {
+std::string Service::serve_parts(std::string& output, const Provenance& tools, const std::string& scope) {
   std::string answers;
-  while (const std::optional<PartMessage> message = take_part_message(output)) {
+  while (std::optional<PartMessage> message = take_part_message(output)) {
     if (!message->bytes.empty()) {
       ++parts_compiled_;
-      if (const Result<> stored = cache_.store_part(*message, tools); !stored)
+      if (const Result<> stored = cache_.store_part(within(scope, std::move(*message)), tools); !stored)
         spdlog::debug("{}", one_line(stored.error()));
       continue;
     }
-    const FoundPart found = cache_.find_part(*message, tools).value_or(FoundPart());
+    FoundPart found = cache_.find_part(within("", *message), tools).value_or(FoundPart());
+    if (found.bytes.empty() && !scope.empty())
+      found = cache_.find_part(within(scope, *message), tools).value_or(FoundPart());
     if (found.corrupt)
       spdlog::warn("a part is corrupt, and will be compiled again");
     parts_reused_ += found.bytes.empty() ? 0 : 1;

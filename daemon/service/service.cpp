@@ -41,6 +41,8 @@ DaemonStatus Service::status() {
   status.libdevice = tools.libdevice;
   status.ptxas = tools.ptxas;
   status.linker = tools.linker;
+  status.sandbox = name_of(workers_.sandbox.mode);
+  status.sandbox_gap = sandbox_gap(workers_.sandbox.mode);
   status.parts_reused = parts_reused_;
   status.parts_compiled = parts_compiled_;
   status.direct_hits = usage.direct_hits;

@@ -95,8 +95,8 @@ private:
   std::unique_ptr<Job> finish_locked(Job& job, CompileReply reply);
 
   // parts.cpp
-  /// Takes a worker's messages from its output, and returns the answers.
-  std::string serve_parts(std::string& output, const Provenance& tools);
+  /// Takes a worker's messages from its output, and returns the answers. distrust.h explains `scope`.
+  std::string serve_parts(std::string& output, const Provenance& tools, const std::string& scope);
 
   // retune.cpp
   CompileReply compile_with(Job& job, const Tools& tools, const std::vector<Tuning>& tunings);

@@ -1,66 +1,55 @@
 #include "daemon/service/worker.h"
 
-#include "proto/artifact.h"
+#include "daemon/service/crashes.h"
+#include "daemon/service/worker_call.h"
 #include "proto/frame.h"
 #include "proto/opencl_target.h"
 #include "proto/part.h"
+#include "proto/reasons.h"
 #include "support/environment.h"
 #include "support/files.h"
-#include "support/process.h"
 #include "support/text.h"
 #include "support/toolchain.h"
 
 #include <spdlog/spdlog.h>
+#include <sys/statvfs.h>
 
 namespace perch {
 namespace {
 
-constexpr std::uint64_t largest_reply = 1 << 29;
+constexpr std::uint64_t ample_scratch = 64 << 20;
 
-CompileReply failed(std::string_view cause) {
-  return {.status = CompileStatus::failed, .error = one_line(cause)};
+CompileReply no_worker(std::string_view cause) {
+  return {
+      .status = CompileStatus::failed, .error = one_line(cause), .reason = std::string(reasons::no_worker)};
 }
 
-Command command_for(const Tools& tools, const std::string& scratch) {
-  // A serving worker searches for nothing, so it uses only the tools that the row will record.
-  Command command{{tools.worker, "--serve"}, copy_environment()};
-  for (const auto& [flag, path] :
-       {std::pair{"--libdevice", tools.libdevice}, {"--ptxas", tools.ptxas}, {"--linker", tools.linker}})
-    if (!path.empty())
-      command.arguments.insert(command.arguments.end(), {flag, path});
-  set_variable(*command.environment, "TMPDIR", scratch);
-  return command;
+/// A disk that has filled must not stop compiles.
+Result<TemporaryFolder> make_scratch(const std::string& usual) {
+  for (const std::string& parent : {usual, variable("TMPDIR", "/tmp"), std::string("/dev/shm")})
+    if (struct statvfs disk{};
+        statvfs(parent.c_str(), &disk) == 0 && disk.f_bavail * disk.f_frsize >= ample_scratch)
+      if (Result<TemporaryFolder> folder = TemporaryFolder::create(parent))
+        return folder;
+  return TemporaryFolder::create(usual);
 }
 
-CompileReply explain_ending(const Finished& finished, const WorkerSettings& settings) {
-  switch (finished.ending) {
-  case Ending::cancelled:
-    return {.status = CompileStatus::unavailable, .error = "perchd was stopped before the compile ended"};
-  case Ending::out_of_time:
-    return failed(fmt::format("the compile passed its time limit of {:g} s; raise PERCH_TIME_LIMIT",
-                              std::chrono::duration<double>(settings.time_limit).count()));
-  case Ending::out_of_memory:
-    return failed(fmt::format("the compile passed its memory limit of {} MiB; raise PERCH_MEMORY_LIMIT",
-                              settings.memory_limit >> 20));
-  default:
-    const std::string first_line =
-        finished.errors.substr(0, std::min<std::size_t>(finished.errors.find('\n'), 300));
-    return failed("the worker " + describe_ending(finished) + (first_line.empty() ? "" : ": " + first_line));
-  }
+bool is_worth_replaying(const CompileReply& reply) {
+  return reply.reason == reasons::crash || reply.reason == reasons::time_limit ||
+         reply.reason == reasons::memory_limit;
 }
 
-Result<CompileReply> read_reply(std::string_view output) {
-  const Result<std::string_view> frame = from_frame(output);
-  if (!frame)
-    return failure(frame.error());
-  Result<CompileReply> reply = decode_reply(*frame);
-  if (!reply)
-    return reply;
-  if (reply->status == CompileStatus::rejected || reply->status == CompileStatus::failed)
-    return CompileReply{.status = reply->status, .error = one_line(reply->error)};
-  if (const Result<Artifact> artifact = decode_artifact(reply->artifact); !artifact)
-    return failure(artifact.error());
-  return CompileReply{.status = CompileStatus::compiled, .artifact = std::move(reply->artifact)};
+void add_reproducer(CompileReply& reply, const WorkerSettings& settings, const Tools& tools,
+                    const CompileRequest& request, const std::vector<Tuning>& tunings) {
+  const Result<std::string> command = keep_reproducer(
+      settings.crashes,
+      {PERCH_VERSION, reply.error, record_tool(tools.worker), record_tool(tools.libdevice),
+       record_tool(tools.ptxas), record_tool(tools.linker),
+       static_cast<std::uint64_t>(settings.time_limit.count()), settings.memory_limit, tunings, request});
+  if (command)
+    reply.error += "; to reproduce it, run " + one_line(*command);
+  else
+    spdlog::warn("no reproducer was kept: {}", one_line(command.error()));
 }
 
 } // namespace
@@ -83,33 +72,31 @@ Provenance provenance_of(const Tools& tools, const CompileOptions& options) {
 CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, const CompileRequest& request,
                         const std::vector<Tuning>& tunings, const Responder& serve_parts,
                         const std::atomic<bool>& cancel) {
-  const Result<TemporaryFolder> scratch = TemporaryFolder::create(settings.scratch);
+  const Result<TemporaryFolder> scratch = make_scratch(settings.scratch);
   if (!scratch)
-    return failed(scratch.error());
+    return no_worker(scratch.error());
 
   const auto start = std::chrono::steady_clock::now();
-  const Result<Finished> finished = run_program(
-      command_for(tools, scratch->path()),
-      to_frame(encode(request)) + to_frame(encode(TuningChange{.store = tunings})) + to_frame(parts_offer),
-      {.time = settings.time_limit,
-       .memory = settings.memory_limit,
-       .output = largest_reply,
-       .cancel = &cancel,
-       .own_group = true,
-       .idle = settings.idle},
-      serve_parts);
+  const Limits limits{.time = settings.time_limit,
+                      .memory = settings.memory_limit,
+                      .output = largest_reply,
+                      .cancel = &cancel,
+                      .own_group = true,
+                      .idle = settings.idle};
+  const Result<Finished> finished =
+      run_program(worker_command(tools, settings.sandbox, scratch->path()),
+                  worker_input(request, tunings) + to_frame(parts_offer), limits, serve_parts);
   if (!finished)
-    return failed(finished.error());
+    return no_worker(finished.error());
   if (!finished->errors.empty())
     spdlog::warn("the worker said: {}", one_line(finished->errors.substr(0, 4096)));
-  if (!finished->succeeded())
-    return explain_ending(*finished, settings);
 
-  Result<CompileReply> reply = read_reply(finished->output);
-  if (!reply)
-    return failed("the worker gave a bad reply: " + reply.error());
-  reply->compile_microseconds = (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
-  return std::move(*reply);
+  CompileReply reply = reply_of(*finished, limits);
+  if (reply.status == CompileStatus::compiled)
+    reply.compile_microseconds = (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
+  else if (is_worth_replaying(reply) && !settings.crashes.empty())
+    add_reproducer(reply, settings, tools, request, tunings);
+  return reply;
 }
 
 } // namespace perch

@@ -23,7 +23,7 @@ struct WorkerSettings {
   bool idle = false;              // As in Limits.
   std::string crashes;            // The folder for reproducers, or empty to keep none.
   SandboxSettings sandbox;
-  bool callers_share_parts = false; // They trust each other: see part_scope.h.
+  bool callers_share_parts = false; // They trust each other: see distrust.h.
   bool serves_others = false;       // Other users or machines may call.
 };
 

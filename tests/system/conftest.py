@@ -83,6 +83,7 @@ class Gate:
         self.closed = perch.folder / "closed"
         self.arrivals.touch()
         self.closed.touch()
+        perch.environment["PERCH_SANDBOX"] = "off"  # The linker signs in outside its own folder.
         perch.environment["PERCH_LINKER"] = perch.script(
             "linker",
             'cd "$(dirname "$0")"; echo $PPID >>arrivals; while [ -e closed ]; do sleep 0.02; done\n'

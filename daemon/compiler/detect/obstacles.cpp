@@ -1,6 +1,7 @@
 #include "daemon/compiler/detect/obstacles.h"
 
 #include "daemon/compiler/read/functions.h"
+#include "daemon/compiler/read/limits.h"
 
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/InstIterator.h>
@@ -70,6 +71,8 @@ std::optional<Decline> obstacle_in(const Function& function) {
     return unmovable("depends on its host's runtime");
   if (any_of(function, [](const BasicBlock& block) { return block.hasAddressTaken(); }))
     return unmovable("takes the address of a label");
+  if (const Result<> within = check_limits(function); !within)
+    return Decline("limit", "the function " + within.error(), "move the loops into a function of their own");
   for (const Instruction& instruction : instructions(function))
     if (auto obstacle = obstacle_in(instruction))
       return obstacle;

@@ -1,5 +1,6 @@
 #include "daemon/compiler/read/read.h"
 
+#include "daemon/compiler/read/limits.h"
 #include "daemon/compiler/read/llvm_option.h"
 #include "support/text.h"
 
@@ -92,8 +93,15 @@ std::string diagnose_text(StringRef text, const SMDiagnostic& diagnostic) {
 
 Parsed parse_text(StringRef bytes, LLVMContext& context) {
   std::string text = as_utf8(bytes);
+  // What comes before is parsed all the same, since text that is not IR has a better error there.
+  const std::size_t too_deep = find_excess_bracket(text);
+  text.resize(std::min(text.size(), too_deep));
   SMDiagnostic diagnostic;
   auto module = parseAssembly(MemoryBufferRef(text, "module"), diagnostic, context, nullptr, default_layout);
+  if (too_deep == text.size() &&
+      (module || diagnostic.getLineNo() > static_cast<int>(StringRef(text).rtrim().count('\n'))))
+    return failure(std::string(past_a_limit) + "line " + std::to_string(StringRef(text).count('\n') + 1) +
+                   ": brackets nest more than " + std::to_string(deepest_nesting) + " deep");
   if (!module)
     return failure(diagnose_text(text, diagnostic));
   if (module->global_values().empty() && module->getTargetTriple().empty())
