@@ -31,7 +31,7 @@ def parse_options(parser: argparse.ArgumentParser, known: Collection[str] = KERN
     parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="a finished build of Perch")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
     options = parser.parse_args()
-    patterns = options.kernels or list(KERNELS)
+    patterns = options.kernels or [name for name in KERNELS if name in known]
     for pattern in patterns:
         if not fnmatch.filter(known, pattern):
             parser.error(f"no kernel matches '{pattern}'; there are {', '.join(known)}")
@@ -74,6 +74,10 @@ def build_library(output: Path, *sources: str) -> Path:
 
 def build_gpu_rivals(folder: Path) -> Path:
     return build_library(folder / "libgpu_rivals.so", "device.c", "by_hand.c", "cublas.c")
+
+
+def build_opencl_rivals(folder: Path) -> Path:
+    return build_library(folder / "libopencl_rivals.so", "opencl.c")
 
 
 def build_hand_written(build: Path, folder: Path) -> dict[str, Path]:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Makes one folder that checks and times Perch on a machine with only an NVIDIA driver and Python 3."""
+"""Makes one folder that checks and times Perch on a machine with only a GPU's driver and Python 3."""
 
 import argparse
 import fnmatch
@@ -26,6 +26,7 @@ NESTS_PER_PROGRAM = 8
 MANIFEST = "kit.json"
 LOADER = "kit/libperch_kit_loader.so"
 THREADS = "lib/libperch-threads.so"  # libperch opens it when a call first needs threads.
+RIVALS = {"cuda": ["by_hand", "cublas"], "opencl": ["opencl"]}
 GLIBC = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread))\.so")
 CXX_RUNTIME = re.compile(r"lib(stdc\+\+|gcc_s)\.so")
 
@@ -52,17 +53,17 @@ def collect_sources(scratch: Path, seed: int, nests: int) -> list[Source]:
     return sources + [Source("bench", path) for path in suite.KERNELS.values()]
 
 
-def build_example(build: Path, kit: Path, gpu_arch: str | None, source: Source) -> None:
+def build_example(build: Path, kit: Path, gpu_arch: str, source: Source) -> None:
     """The host of some hand-written kernels, which loads their artifact itself."""
     program = kit / source.name
     program.parent.mkdir()
     shutil.copy(build / "examples/perch-example-cuda", program)
-    target = ["--gpu-arch", gpu_arch] if gpu_arch else []
+    target = ["--gpu-arch", gpu_arch]
     module = build / f"examples/{source.path.stem}.ll"
     call(build / "bin/perch", "compile", "--emit", "artifact", *target, "-o", f"{program}.artifact", module)
 
 
-def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, source: Source) -> None:
+def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str, source: Source) -> None:
     """Makes NAME.artifact, and NAME, which is the original program with a place to swap the artifact in."""
     if source.group == "example":
         build_example(build, kit, gpu_arch, source)
@@ -78,7 +79,7 @@ def build_program(build: Path, kit: Path, scratch: Path, gpu_arch: str | None, s
         front_end.append("-ffp-contract=off")
     elif source.group == "bench":
         front_end += suite.GPU_FLAGS
-    target = ["--cpu-level", CPU_LEVEL, *(["--gpu-arch", gpu_arch] if gpu_arch else [])]
+    target = ["--cpu-level", CPU_LEVEL, "--gpu-arch", gpu_arch]
     # A benchmark has large arrays to fill and check. The rest need a reference that no optimiser has touched.
     level = "-O2" if source.group == "bench" else "-O0"
     link = [
@@ -127,8 +128,8 @@ def describe(source: Source, has_libdevice: bool) -> dict[str, object]:
     }
 
 
-def describe_benchmark(source: Source) -> dict[str, object]:
-    rivals = [rival for rival in ("by_hand", "cublas") if source.path.stem in suite.rivals_from(rival)]
+def describe_benchmark(source: Source, api: str) -> dict[str, object]:
+    rivals = [rival for rival in RIVALS[api] if source.path.stem in suite.rivals_from(rival)]
     return {"name": source.name, "rivals": rivals}
 
 
@@ -148,7 +149,10 @@ def make_kit(options: argparse.Namespace, kit: Path, scratch: Path) -> str:
     sources = collect_sources(scratch, options.seed, options.random_nests)
     if options.only:
         sources = [s for s in sources if any(fnmatch.fnmatch(s.name, pattern) for pattern in options.only)]
-    if not suite.find_libdevice(options.build):
+    api = "opencl" if options.gpu_arch.startswith("opencl") else "cuda"
+    if api == "opencl":
+        sources = [source for source in sources if source.group != "example"]
+    elif not suite.find_libdevice(options.build):
         for source in [s for s in sources if s.group == "bench" and suite.needs_libdevice(s.path.stem)]:
             print(f"There is no libdevice, so {source.name} is left out.")
             sources.remove(source)
@@ -161,19 +165,24 @@ def make_kit(options: argparse.Namespace, kit: Path, scratch: Path) -> str:
         for count, _ in enumerate(pool.map(build_one, sources), 1):
             print(f"[{count}/{len(sources)}] {sources[count - 1].name}", flush=True)
     bundle_libraries(options.build, kit)
-    suite.build_gpu_rivals(kit / "lib")
-    compilers = list(suite.build_hand_written(options.build, kit / "lib"))
+    if api == "opencl":
+        suite.build_opencl_rivals(kit / "lib")
+        compilers = ["the OpenCL driver"]
+    else:
+        suite.build_gpu_rivals(kit / "lib")
+        compilers = list(suite.build_hand_written(options.build, kit / "lib"))
     for script in [*(ROOT / "kit/runner").glob("*.py"), ROOT / "bench/measure.py"]:
         shutil.copy(script, kit)
-    has_libdevice = not re.search(
+    has_libdevice = api == "opencl" or not re.search(
         r"^libdevice +none$", call(options.build / "bin/perch", "status"), re.MULTILINE
     )
     version = call(options.build / "bin/perch", "--version").strip()
     manifest = {
         "perch": version,
+        "api": api,
         "cpu_level": CPU_LEVEL,
         "programs": [describe(source, has_libdevice) for source in sources if source.group != "bench"],
-        "benchmarks": [describe_benchmark(source) for source in sources if source.group == "bench"],
+        "benchmarks": [describe_benchmark(source, api) for source in sources if source.group == "bench"],
         "compilers": compilers,
     }
     (kit / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n")
@@ -190,7 +199,9 @@ def main() -> int:
     parser.add_argument(
         "-o", "--output", type=Path, help="default: BUILD/gpu-kit; an earlier kit is replaced"
     )
-    parser.add_argument("--gpu-arch", metavar="sm_NN", help="default: PTX that runs on sm_70 and later")
+    parser.add_argument(
+        "--gpu-arch", default="sm_70", metavar="TARGET", help="sm_NN, or opencl; default: %(default)s"
+    )
     parser.add_argument("--seed", type=int, default=1, help="the seed of the first random nest")
     parser.add_argument("--random-nests", type=int, default=96, metavar="COUNT")
     parser.add_argument("--only", action="append", metavar="PATTERN", help="such as 'cases/matrix*'")

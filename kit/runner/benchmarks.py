@@ -1,4 +1,4 @@
-"""Times one benchmark kernel by Perch, by hand-written CUDA and by cuBLAS."""
+"""Times one benchmark kernel by Perch, by hand-written CUDA or OpenCL, and by cuBLAS."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from program import Setting
 
 CALLS = "4"  # The first starts the driver, so the best of the others counts.
 SMALL_SIZE = "40"
+HAND_WRITTEN = {"cuda": "by_hand", "opencl": "opencl"}
 
 
 @dataclass
@@ -55,7 +56,8 @@ def run(name: str, setting: Setting, arguments: list[str], variables: dict[str, 
 
 def run_rival(name: str, setting: Setting, arguments: list[str], rival: str, choice: str) -> Measurement:
     """`choice` is the compiler of the hand-written kernels, or the path of cuBLAS."""
-    function = ["--rival", str(setting.kit / "lib/libgpu_rivals.so"), f"{rival}_{Path(name).name}"]
+    library = "lib/libopencl_rivals.so" if rival == "opencl" else "lib/libgpu_rivals.so"
+    function = ["--rival", str(setting.kit / library), f"{rival}_{Path(name).name}"]
     ptx = setting.kit / f"lib/by_hand.{choice}.ptx"
     variables = {"BENCH_CUBLAS": choice} if rival == "cublas" else {"BENCH_PTX": str(ptx)}
     return run(name, setting, [*arguments, *function], variables)
@@ -89,7 +91,9 @@ def find_rivals(
         notes.extend(failures)
         return None
 
-    return Rivals(first_that_works("by_hand", compilers), first_that_works("cublas", cublas), notes)
+    return Rivals(
+        first_that_works(HAND_WRITTEN[setting.api], compilers), first_that_works("cublas", cublas), notes
+    )
 
 
 def run_perch(
@@ -99,13 +103,13 @@ def run_perch(
         result = run(name, setting, arguments, {**setting.offloading(name, Path(folder)), **variables})
         report = Path(folder, "report.json")
         regions = json.loads(report.read_text())["regions"] if report.exists() else []
-    if not regions or any(region["runs"]["cuda"] != sum(region["runs"].values()) for region in regions):
+    if not regions or any(region["runs"][setting.api] != sum(region["runs"].values()) for region in regions):
         reasons = [reason for region in regions for reason in region["fallbacks"]]
         raise MissedRouteError("; ".join(["a call did not run on the GPU", *reasons]))
     return result, regions
 
 
-def take_times(timing: Timing, has_cublas: bool, setting: Setting, rivals: Rivals) -> None:
+def take_times(timing: Timing, its_rivals: list[str], setting: Setting, rivals: Rivals) -> None:
     name = timing.name
     arguments = [SMALL_SIZE, "simulator", "--calls", "2"] if setting.simulated else ["gpu", "--calls", CALLS]
     whole, _ = run_perch(name, setting, arguments, {})
@@ -125,10 +129,10 @@ def take_times(timing: Timing, has_cublas: bool, setting: Setting, rivals: Rival
             raise BenchError(f"Perch's results differ from those of {rival}")
         return Times(min(result.device_seconds[1:]), min(result.seconds[1:]))
 
-    if rivals.compiler:
-        timing.by_hand = time_rival("by_hand", rivals.compiler)
+    if rivals.compiler and HAND_WRITTEN[setting.api] in its_rivals:
+        timing.by_hand = time_rival(HAND_WRITTEN[setting.api], rivals.compiler)
     timing.perch = ours
-    if rivals.cublas and has_cublas:
+    if rivals.cublas and "cublas" in its_rivals:
         timing.cublas = time_rival("cublas", rivals.cublas)
 
 
@@ -136,7 +140,7 @@ def time_benchmark(benchmark: dict[str, Any], setting: Setting, rivals: Rivals) 
     timing = Timing(benchmark["name"])
     try:
         if not setting.is_out_of_time():
-            take_times(timing, "cublas" in benchmark["rivals"], setting, rivals)
+            take_times(timing, benchmark["rivals"], setting, rivals)
             return timing
     except BenchError as error:
         timing.verdict, timing.detail = "WRONG", str(error)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks this kit's programs on the GPU, and times its benchmarks beside hand-written CUDA and cuBLAS."""
+"""Checks this kit's programs on the GPU, and times its benchmarks beside hand-written kernels and cuBLAS."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from typing import Any
 
 from benchmarks import Rivals, Timing, cublas_candidates, find_rivals, time_benchmark
 from device import Device, Driver, NoDeviceError, copy_bandwidth, find_device
+from opencl import OpenclDevice, find_opencl_device
 from program import Result, Setting, check_program
 from targets import find_targets, print_targets, print_times
 
@@ -26,10 +27,10 @@ KIT = Path(__file__).resolve().parent
 ROW = "{:38}{:8}{:>9}{:>9}  {}"
 
 
-def working_environment(driver: str) -> dict[str, str]:
+def working_environment(variables: dict[str, str]) -> dict[str, str]:
     """The bundled C++ runtime needs a recent glibc. On an older one, the machine's own runtime may do."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PERCH_")}
-    environment["PERCH_CUDA_LIBRARY"] = driver
+    environment.update(variables)
     inherited = [os.environ["LD_LIBRARY_PATH"]] if os.environ.get("LD_LIBRARY_PATH") else []
     probe = [sys.executable, "-c", "import ctypes; ctypes.CDLL('libperch_kit_loader.so')"]
     for folders in (["lib", "lib/cxx"], ["lib"]):
@@ -40,11 +41,11 @@ def working_environment(driver: str) -> dict[str, str]:
     sys.exit(f"libperch does not load here: {done.stderr.strip().splitlines()[-1]}")
 
 
-def check_programs(programs: list[dict[str, Any]], setting: Setting, device: Device) -> list[Result]:
+def check_programs(programs: list[dict[str, Any]], setting: Setting, one_at_a_time: bool) -> list[Result]:
     print(ROW.format("program", "verdict", "GPU runs", "launches", "").rstrip())
     results = []
     # Nearly all of a program's time is the driver's start.
-    with ThreadPoolExecutor(1 if device.is_exclusive else min(4, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(1 if one_at_a_time else min(4, os.cpu_count() or 1)) as pool:
         for result in pool.map(partial(check_program, setting=setting), programs):
             note = result.detail or ", ".join(f"{why}: {count}" for why, count in result.fallbacks.items())
             print(
@@ -56,12 +57,12 @@ def check_programs(programs: list[dict[str, Any]], setting: Setting, device: Dev
 
 
 def time_benchmarks(
-    benchmarks: list[dict[str, Any]], setting: Setting, driver: Driver, rivals: Rivals
+    benchmarks: list[dict[str, Any]], setting: Setting, driver: Driver | None, rivals: Rivals
 ) -> tuple[list[Timing], dict[str, object]]:
     """Returns the times, and the rest of what the JSON file says about them."""
     bandwidth = None
     try:
-        bandwidth = copy_bandwidth(driver, 1 << (16 if setting.simulated else 29))
+        bandwidth = copy_bandwidth(driver, 1 << (16 if setting.simulated else 29)) if driver else None
     except NoDeviceError as error:
         rivals.notes.append(f"the copy bandwidth was not measured: {error}")
     timings = []
@@ -71,7 +72,8 @@ def time_benchmarks(
             ROW.format(timings[-1].name, timings[-1].verdict, "", "", timings[-1].detail).rstrip(), flush=True
         )
 
-    subject = "the simulator's interpreter at tiny sizes, NOT GPU TIMES" if setting.simulated else "the GPU"
+    stand_in = "the simulator's interpreter" if driver else "a CPU"
+    subject = f"{stand_in} at tiny sizes, NOT GPU TIMES" if setting.simulated else "the GPU"
     print(f"\nMilliseconds of {subject}: kernels alone (and with transfers).")
     print(f"Hand-written kernels: {rivals.compiler or 'none'}. cuBLAS: {rivals.cublas or 'none'}.", end=" ")
     print(
@@ -117,14 +119,40 @@ def make_parser() -> argparse.ArgumentParser:
         "--json", type=Path, default=Path("gpu-kit.json"), metavar="FILE", help="default: %(default)s"
     )
     parser.add_argument(
-        "--driver", type=Path, metavar="PATH", help="a library to use in place of libcuda.so.1"
+        "--driver",
+        type=Path,
+        metavar="PATH",
+        help="a library to use in place of libcuda.so.1 or libOpenCL.so.1",
     )
+    parser.add_argument("--opencl-device", metavar="P:D", help="default: the first that is not a CPU")
     parser.add_argument(
         "--cublas", type=Path, metavar="PATH", help="default: the first that is found and works"
     )
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one run")
     parser.add_argument("--budget", type=float, default=570, help="seconds in all; what is left is skipped")
     return parser
+
+
+def open_cuda(options: argparse.Namespace) -> tuple[Driver, Device]:
+    driver = Driver(str(options.driver.resolve()) if options.driver else "libcuda.so.1")
+    device = find_device(driver)
+    print(
+        f"{device.name}: compute capability {device.compute_capability},"
+        f" CUDA {device.cuda_version}, driver {device.driver_version}"
+    )
+    if device.simulated:
+        print("This is the simulator, not a GPU: answers and routes are checked, and its times mean nothing.")
+    return driver, device
+
+
+def open_opencl(options: argparse.Namespace) -> tuple[dict[str, str], OpenclDevice]:
+    """Returns the variables that choose the device, too."""
+    library = str(options.driver.resolve()) if options.driver else "libOpenCL.so.1"
+    device = find_opencl_device(library, options.opencl_device)
+    print(f"{device.name}: {device.version}, driver {device.driver_version}")
+    if device.is_cpu:
+        print("This is a CPU, not a GPU: answers and routes are checked, at tiny sizes.")
+    return {"PERCH_OPENCL_LIBRARY": library, "PERCH_OPENCL_DEVICE": device.place}, device
 
 
 def main() -> int:
@@ -142,25 +170,27 @@ def main() -> int:
     if not os.access(options.json.parent, os.W_OK):
         parser.error(f"cannot write {options.json}; choose a file with --json")
 
-    library = str(options.driver.resolve()) if options.driver else "libcuda.so.1"
+    driver = None
+    device: Device | OpenclDevice
     try:
-        driver = Driver(library)
-        device = find_device(driver)
+        if manifest["api"] == "opencl":
+            variables, device = open_opencl(options)
+            simulated, one_at_a_time = device.is_cpu, False
+        else:
+            driver, device = open_cuda(options)
+            variables = {"PERCH_CUDA_LIBRARY": driver.path}
+            simulated, one_at_a_time = device.simulated, device.is_exclusive
     except NoDeviceError as error:
         sys.exit(str(error))
-    setting = Setting(KIT, working_environment(library), device.simulated, options.timeout, deadline)
-
-    print(
-        f"{device.name}: compute capability {device.compute_capability},"
-        f" CUDA {device.cuda_version}, driver {device.driver_version}"
+    setting = Setting(
+        KIT, working_environment(variables), manifest["api"], simulated, options.timeout, deadline
     )
-    if device.simulated:
-        print("This is the simulator, not a GPU: answers and routes are checked, and its times mean nothing.")
-    results = check_programs(programs, setting, device)
+
+    results = check_programs(programs, setting, one_at_a_time)
     timings: list[Timing] = []
     figures: dict[str, object] = {}
     if benchmarks:
-        usual = [] if device.simulated else cublas_candidates()
+        usual = [] if simulated or not driver else cublas_candidates()
         cublas = [str(options.cublas.resolve())] if options.cublas else usual
         rivals = find_rivals(benchmarks, setting, manifest["compilers"], cublas)
         timings, figures = time_benchmarks(benchmarks, setting, driver, rivals)

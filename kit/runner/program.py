@@ -18,6 +18,7 @@ WARP = 32
 DEVICE_FAULTS = {
     "no driver",
     "no device",
+    "kernel build failed",
     "kernel load failed",
     "transfer failed",
     "launch failed",
@@ -30,7 +31,8 @@ DEVICE_FAULTS = {
 class Setting:
     kit: Path
     environment: dict[str, str]
-    simulated: bool
+    api: str  # "cuda" or "opencl".
+    simulated: bool  # The device is the simulator, or a CPU.
     timeout: float
     deadline: float  # For the whole kit, on time.monotonic's clock.
 
@@ -47,7 +49,7 @@ class Setting:
             "PERCH_REPORT": str(folder / "report.json"),
             "PERCH_CACHE_DIR": str(folder / "cache"),
             "PERCH_FORCE": "1",
-            "PERCH_DEVICE": "cuda",
+            "PERCH_DEVICE": self.api,
         }
 
 
@@ -111,7 +113,7 @@ def missed_route(expect: str, regions: list[dict[str, Any]], result: Result) -> 
         return "; ".join(["no parallel launch", *result.fallbacks])
     for counter, most in re.findall(r"max ([a-z ]+) (\d+)", expect):
         if counter == "fallbacks":
-            total = sum(sum(region["runs"].values()) - region["runs"]["cuda"] for region in regions)
+            total = sum(sum(region["runs"].values()) for region in regions) - result.gpu_runs
         else:
             total = sum(region[counter.replace(" ", "_")] for region in regions)
         if total > int(most):
@@ -153,9 +155,11 @@ def check_program(program: dict[str, Any], setting: Setting) -> Result:
         return judge_launches(report.get("kernels", []), result)
     regions = [region for region in report["regions"] if region["function"] in functions]
     least = 2 if name.startswith("random/") else WARP  # Random nests are tiny.
-    parallel = [region for region in regions if region["runs"]["cuda"] and region["max_threads"] >= least]
+    parallel = [
+        region for region in regions if region["runs"][setting.api] and region["max_threads"] >= least
+    ]
     result.functions_in_parallel = len({region["function"] for region in parallel})
-    result.gpu_runs = sum(region["runs"]["cuda"] for region in regions)
+    result.gpu_runs = sum(region["runs"][setting.api] for region in regions)
     result.launches = sum(region["launches"] for region in regions)
     result.fallbacks = dict(sum((Counter(region["fallbacks"]) for region in regions), Counter()))
     result.detail = missed_route(program["expect"], regions, result)

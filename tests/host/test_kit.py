@@ -152,3 +152,23 @@ def test_no_driver(alone, kit):
     run = check(alone, kit, driver="missing.so")
     assert run.returncode == 1
     assert run.stderr.startswith("cannot load the CUDA driver")
+
+
+def test_a_kit_for_opencl(alone):
+    only = ["--only=cases/overlap", "--only=bench/axpy", "--only=example/*"]
+    script = alone.root / "kit/make_kit.py"
+    made = alone.command(
+        sys.executable, script, "--build", alone.build, "-o", "kit", "--gpu-arch=opencl", *only
+    )
+    assert made.returncode == 0, made.stderr
+    run = alone.command(sys.executable, "kit/check.py", env={"POCL_CACHE_DIR": str(alone.folder / "pocl")})
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert verdicts(alone) == {"cases/overlap": "ok", "bench/axpy": "ok"}
+    results = alone.report("gpu-kit.json")
+    assert (
+        results["programs"][0]["launches"] > 0 and results["benchmarks"][0]["by_hand"]["kernel_seconds"] > 0
+    )
+    assert ("NOT GPU TIMES" in run.stdout) == results["device"]["is_cpu"]
+
+    run = alone.command(sys.executable, "kit/check.py", "--opencl-device", "9:9")
+    assert run.returncode == 1 and run.stderr.startswith("no such OpenCL device; there are: 0:0")

@@ -1,6 +1,13 @@
 # Debian's pytest need not be the first on PATH.
 find_program(PERCH_PYTEST NAMES pytest-3 pytest HINTS /usr/bin REQUIRED)
 
+# The dynamic loader runs its resolvers, which a sanitizer must leave alone.
+add_library(opencl_shim MODULE opencl_shim.cpp)
+target_include_directories(opencl_shim SYSTEM PRIVATE ${PERCH_OPENCL_INCLUDE})
+target_compile_options(opencl_shim PRIVATE -fno-sanitize=all)
+target_link_libraries(opencl_shim PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(opencl_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 # COST makes ctest start the long groups first.
 function(add_system_test name cost)
   add_test(NAME system.${name} COMMAND ${PERCH_PYTEST} -q -rs -p no:cacheprovider ${ARGN}
