@@ -47,9 +47,10 @@ public:
 
   const Api api;
   Preparation start;
-  std::string name; // This and the next two may be read once it has started.
+  std::string name; // This and the next three may be read once it has started.
   std::uint32_t multiprocessors = 1;
   std::uint64_t memory_bytes = 0;
+  std::uint64_t largest_block = UINT64_MAX;
   std::atomic<bool> lost = false;
   Pool pool;
   Lanes idle_lanes; // Under lock_state. The latest comes first.

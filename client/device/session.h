@@ -9,12 +9,14 @@ namespace perch::gpu {
 /// restores the host's context.
 class Session {
 public:
-  Session(Device& device, const MemoryLimits& limits) : device_(device), limits_(limits) {}
+  /// For a started device.
+  Session(Device& device, const MemoryLimits& limits)
+      : device_(device), limits_{limits.device_pool, std::min(limits.pinned, device.largest_block)} {}
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  /// Comes first, and needs a started device.
+  /// Comes first.
   Attempt<> open(LaneOptions options = {});
   Lane& lane() { return *lane_.front(); }
 

@@ -53,6 +53,7 @@ Attempt<> Context::find_device() {
   name = facts.name + opencl_suffix;
   multiprocessors = std::max(facts.compute_units, 1U);
   memory_bytes = facts.memory_bytes;
+  largest_block = facts.largest_buffer;
   return {};
 }
 

@@ -1,5 +1,6 @@
 #include "client/route/measure.h"
 
+#include "client/device/gate.h"
 #include "client/device/session.h"
 #include "client/guest/process.h"
 #include "client/runtime/region.h"
@@ -27,6 +28,8 @@ void once_in_background(std::atomic<bool>& claimed, const auto& work) {
 void update_gpu(const abi::Region& region) {
   gpu::Device& device = region.program.device;
   device.adopt_thread();
+  // An OpenCL driver may still be setting its compiler up when a kernel is first launched.
+  const Activity::Ticket starting = device.api == gpu::Api::opencl ? gpu::note_driver_starting() : nullptr;
   const Attempt<GpuRates> rates = measure_gpu(region.policy, device.api);
   gpu::trim(device); // The host may have trimmed already, and knows nothing of these blocks.
   if (rates)

@@ -20,10 +20,12 @@ def run_host(perch, memory, variables):
     return run
 
 
-def test_kept_memory(perch):
-    run_host(perch, "kept", ON_THE_GPU)
+@pytest.mark.parametrize("api", ["cuda", "opencl"])
+def test_kept_memory(perch, api):
+    pocl = {"POCL_CACHE_DIR": str(perch.folder / "pocl"), "PERCH_OPENCL_CACHE": "0"}
+    run_host(perch, "kept", ON_THE_GPU | pocl | {"PERCH_DEVICE": api})
     functions = ["product", "bump", "around", "bump_some", "then_search", "then_move", "with_callback"]
-    assert [perch.runs(function, "cuda") for function in functions] == [2, 4, 1, 1, 1, 1, 3]
+    assert [perch.runs(function, api) for function in functions] == [2, 4, 1, 1, 1, 1, 3]
     assert perch.runs("twice", "original") == 1
 
 
