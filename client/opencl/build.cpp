@@ -167,6 +167,8 @@ Attempt<> build(Context& context, gpu::Program& program) {
 Attempt<> Context::load(gpu::Program& program) {
   if (const std::string missing = missing_features(facts, program.region.opencl); !missing.empty())
     return fall_back(Fallback::unsuitable_device, facts.name + " lacks " + missing);
+  if (Attempt<> safe = check_process(); !safe)
+    return safe;
   const Activity::Ticket ticket = gpu::enter_compiler();
   if (!ticket)
     return fall_back(Fallback::exiting);

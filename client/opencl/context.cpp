@@ -57,11 +57,17 @@ Attempt<> Context::find_device() {
   return {};
 }
 
-Attempt<> Context::create() {
+cl_context Context::new_context(cl_int& status) const {
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                               reinterpret_cast<cl_context_properties>(facts.platform), 0};
+  return icd.create_context(properties, 1, &facts.handle, nullptr, nullptr, &status);
+}
+
+Attempt<> Context::create() {
+  if (facts.platform_name == "Oclgrind")
+    one_at_a_time_ = std::make_unique<std::recursive_mutex>();
   cl_int status = CL_SUCCESS;
-  handle = icd.create_context(properties, 1, &facts.handle, nullptr, nullptr, &status);
+  handle = new_context(status);
   if (status != CL_SUCCESS)
     return check(status, Fallback::driver_error, "creating a context");
   mapping_queue_ = icd.create_queue(handle, facts.handle, 0, &status);
@@ -77,6 +83,32 @@ Attempt<> Context::open() {
   hosts_libraries = loaded_libraries();
   const SignalKeeper keeper(hosts_libraries);
   return find_device().and_then([&] { return create(); }).and_then(gpu::stop_if_exiting);
+}
+
+// Oclgrind has no locks, and its check for uninitialised values crashes on a thread that has never made a
+// context.
+Attempt<> Context::enter() {
+  if (!one_at_a_time_)
+    return {};
+  one_at_a_time_->lock();
+  static constinit thread_local cl_context own = nullptr;
+  if (cl_int status = CL_SUCCESS; !own)
+    own = new_context(status);
+  return {};
+}
+
+void Context::leave() noexcept {
+  if (one_at_a_time_)
+    one_at_a_time_->unlock();
+}
+
+Attempt<> Context::check_process() const {
+  struct sigaction action{};
+  if (facts.platform_name != "Portable Computing Language" || sigaction(SIGCHLD, nullptr, &action) != 0 ||
+      (action.sa_handler != SIG_IGN && (action.sa_flags & SA_NOCLDWAIT) == 0))
+    return {};
+  return fall_back(Fallback::unsuitable_device,
+                   "PoCL runs a linker, and aborts a process that ignores SIGCHLD");
 }
 
 // Memory from CL_MEM_ALLOC_HOST_PTR that stays mapped is OpenCL's pinned memory: drivers copy from it

@@ -8,6 +8,7 @@
 #include "client/opencl/survey.h"
 
 #include <map>
+#include <mutex>
 
 namespace perch::opencl {
 
@@ -21,6 +22,8 @@ public:
   explicit Context(gpu::OpenclOptions options) : gpu::Device(gpu::Api::opencl), options(std::move(options)) {}
 
   Attempt<> open() override;
+  Attempt<> enter() override;
+  void leave() noexcept override;
   Attempt<> allocate(gpu::Block& block) override;
   void deallocate(const gpu::Block& block) noexcept override;
   Attempt<> load(gpu::Program& program) override;
@@ -29,6 +32,9 @@ public:
 
   /// The buffer that holds an address. For 0 it is null.
   Buffer buffer_at(std::uint64_t address) const;
+
+  /// Comes before each step in which the driver may compile.
+  Attempt<> check_process() const;
 
   /// The one place where OpenCL's code becomes a reason. Some codes retire the device.
   Attempt<> check(cl_int status, Fallback reason, std::string_view action);
@@ -45,7 +51,9 @@ public:
 private:
   Attempt<> find_device();
   Attempt<> create();
+  cl_context new_context(cl_int& status) const;
 
+  std::unique_ptr<std::recursive_mutex> one_at_a_time_; // Only for Oclgrind.
   cl_command_queue mapping_queue_ = nullptr;
 
   // Under lock_state. Pinned buffers are here too, under their real addresses, which are all lower.

@@ -60,6 +60,8 @@ public:
   }
 
   Attempt<> launch(const gpu::Launch& launch) override {
+    if (Attempt<> safe = context_.check_process(); !safe)
+      return safe;
     const KernelInfo& info = launch.program.region.kernels[launch.kernel];
     Kernel& kernel = static_cast<Built&>(*launch.program.image).kernels[launch.kernel];
     std::array<std::size_t, 3> local{};

@@ -45,10 +45,10 @@ def host_program(perch):
 def host(perch, module, host_program, tmp_path):
     """Runs a scenario, which checks its own answers. Gives the region's report, with the output."""
 
-    def run(*scenario, **variables):
+    def run(*scenario, under=(), **variables):
         usual = {"PERCH_DEVICE": "opencl", "PERCH_FORCE": "1", "PERCH_REPORT": "report.json"}
         done = subprocess.run(
-            [host_program, module, *map(str, scenario)],
+            [*under, host_program, module, *map(str, scenario)],
             env=perch.environment | usual | variables,
             cwd=tmp_path,
             capture_output=True,
@@ -108,11 +108,26 @@ def test_each_call_fails_in_turn(host, tmp_path):
 
 
 def test_threads_share_kernels(host):
-    assert routes(host("threads")) == {"opencl": 80}
+    assert routes(host("threads", 20000)) == {"opencl": 80}
 
 
 def test_a_forked_child_falls_back_and_its_parent_goes_on(host):
     assert routes(host("fork")) == {"opencl": 2}
+
+
+def test_pocl_is_kept_from_a_host_that_ignores_its_children(host):
+    region = host("no children")
+    assert routes(region) == {"opencl": 1, "original": 1, "unsuitable device": 1}
+    assert "SIGCHLD" in region["error"]
+
+
+def test_oclgrind_takes_the_loaders_place_for_any_thread(host):
+    usual = {"PERCH_OPENCL_LIBRARY": "", "PERCH_OPENCL_DEVICE": ""}
+    region = host(
+        "threads", 200, under=["oclgrind", "--data-races", "--uninitialized", "--check-api"], **usual
+    )
+    assert (routes(region), region["stderr"]) == ({"opencl": 80}, "")
+    assert region["device"].startswith("Oclgrind")
 
 
 def test_no_call_waits_for_a_build(host, tmp_path):

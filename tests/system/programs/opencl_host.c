@@ -54,14 +54,14 @@ static void call(void) {
   call_and_compare(count, false);
 }
 
-static void* call_often(void* first_size) {
-  for (long n = *(long*)first_size; n < count; n += 1000)
-    call_and_compare(n, false);
+static void* call_often(void* largest) {
+  for (long part = 1; part <= 20; part++)
+    call_and_compare(*(long*)largest * part / 20, false);
   return NULL;
 }
 
-static void call_from_threads(void) {
-  long sizes[] = {1, 2, 3, 4};
+static void call_from_threads(long size) {
+  long sizes[] = {size, size - 21, size - 42, size - 63};
   pthread_t threads[4];
   for (int t = 0; t < 4; t++)
     REQUIRE(pthread_create(&threads[t], NULL, call_often, &sizes[t]) == 0);
@@ -147,9 +147,13 @@ int main(int argc, char** argv) {
   }
   open_module(NULL);
   if (strcmp(scenario, "threads") == 0) {
-    call_from_threads();
+    call_from_threads(strtol(argv[3], NULL, 10));
   } else if (strcmp(scenario, "kept") == 0) {
     call_and_compare(count, true);
+  } else if (strcmp(scenario, "no children") == 0) {
+    call();
+    signal(SIGCHLD, SIG_IGN);
+    call();
   } else if (strcmp(scenario, "fork") == 0) {
     call();
     call_in_a_child();
