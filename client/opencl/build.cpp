@@ -139,6 +139,13 @@ private:
   std::unique_ptr<Built> built_ = std::make_unique<Built>();
 };
 
+/// PoCL compiles a kernel at its first launch, and keeps that itself. Asked for a binary, it compiles them
+/// all, which takes many seconds for a tiled nest's variants.
+bool is_worth_storing(const DeviceFacts& device, const OpenclInfo& code) {
+  constexpr std::size_t quick_on_pocl = 12U << 10;
+  return !device.is_pocl() || code.source.size() <= quick_on_pocl;
+}
+
 Attempt<> build(Context& context, gpu::Program& program) {
   const OpenclInfo& code = program.region.opencl;
   // A driver may print its warnings on the host's standard error.
@@ -155,8 +162,7 @@ Attempt<> build(Context& context, gpu::Program& program) {
     return fall_back(Fallback::exiting);
   Build fresh(context, program.region);
   return fresh.from_source(options).map([&] {
-    // Asking may cost as much as building, so it is left out where the answer has nowhere to go.
-    if (!gpu::gate_is_closed() && can_store(binaries))
+    if (!gpu::gate_is_closed() && is_worth_storing(context.facts, code) && can_store(binaries))
       store_binary(binaries, key, fresh.binary());
     program.image = fresh.take();
   });

@@ -104,7 +104,7 @@ void Context::leave() noexcept {
 
 Attempt<> Context::check_process() const {
   struct sigaction action{};
-  if (facts.platform_name != "Portable Computing Language" || sigaction(SIGCHLD, nullptr, &action) != 0 ||
+  if (!facts.is_pocl() || sigaction(SIGCHLD, nullptr, &action) != 0 ||
       (action.sa_handler != SIG_IGN && (action.sa_flags & SA_NOCLDWAIT) == 0))
     return {};
   return fall_back(Fallback::unsuitable_device,

@@ -31,6 +31,7 @@ struct DeviceFacts {
   /// Oclgrind claims to be of every type.
   bool is_cpu() const { return (type & CL_DEVICE_TYPE_CPU) != 0; }
   bool is_gpu() const { return (type & CL_DEVICE_TYPE_GPU) != 0 && !is_cpu(); }
+  bool is_pocl() const { return platform_name == "Portable Computing Language"; }
 };
 
 struct Platform {

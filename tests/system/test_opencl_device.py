@@ -200,7 +200,7 @@ def test_a_small_device_names_a_target_that_fits(host):
 
 def test_too_little_local_memory(perch, program):
     product = program("programs/routed.c")
-    small = {"SHIM_INFO": f"{LOCAL_BYTES}=1024", "PERCH_OPENCL_CACHE": "0"}
+    small = {"SHIM_INFO": f"{LOCAL_BYTES}=1024"}
     run = perch.run("--wait", "--force", "--device", "opencl", product.module, "70", env=small)
     product.assert_right(run, "70")
     assert run.fallbacks() == {"unsuitable device": 1}
