@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs random nests on the simulator and on the CPU, and compares every byte with a native build."""
+"""Runs random nests on the simulator, the CPU or OpenCL, and compares every byte with a native build."""
 
 import argparse
 import os
@@ -52,6 +52,8 @@ def find_fault(program: Program, expected: bytes, run: Run) -> str | None:
         return f"no artifact: {run.report.get('error')}"
     if run.violations():
         return f"the simulator objects: {run.stderr.strip()[-300:]}"
+    if run.stderr:
+        return f"it complains: {run.stderr.strip()[:300]}"
     start = 0
     for dump in program.dumps:
         ours, theirs = (output[start : start + dump.size] for output in (run.stdout, expected))
@@ -63,7 +65,7 @@ def find_fault(program: Program, expected: bytes, run: Run) -> str | None:
 
 
 def route_taken(function: str, run: Run) -> tuple[str, str]:
-    if run.runs("cuda", function):
+    if run.runs("cuda", function) or run.runs("opencl", function):
         return "parallel" if run.max_threads(function) > 1 else "one thread", ""
     if run.runs("cpu", function):
         return "parallel" if any(r["cpu"]["threaded"] for r in run.regions(function)) else "one thread", ""
@@ -75,6 +77,7 @@ def route_taken(function: str, run: Run) -> tuple[str, str]:
 def compile_module(perch: Perch, module: Path, seeds: list[int], setup: Setup) -> tuple[list[str], str]:
     """Returns the options and the plan. A nest whose choices are refused goes without."""
     plain = ["--force", *(["--reassociate"] if nest_of(seeds[0]).reassociate else [])]
+    plain += ["--gpu-arch", "opencl"] if "opencl" in setup.devices else []
     choices = {function_name(seed): random_choices(seed) for seed in seeds if setup.choices}
     while True:
         aimed = " ".join(f"@{function} {text}" for function, text in choices.items())
@@ -145,7 +148,8 @@ def main() -> int:
     parser.add_argument("count", type=int, nargs="?", default=1, help="how many seeds")
     parser.add_argument("--build", type=Path, default=DEFAULT_BUILD)
     parser.add_argument("--form", choices=FORMS, default="raw", help="how clang emits the IR")
-    parser.add_argument("--device", choices=DEVICES, help="run on this one only")
+    parser.add_argument("--device", choices=(*DEVICES, "opencl"), help="run on this one only; opencl is PoCL")
+    parser.add_argument("--oclgrind", action="store_true", help="run on Oclgrind, with its checks")
     parser.add_argument("--choices", action="store_true", help="give each nest random tile and other sizes")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--save", type=Path, help="the folder for failing programs (default: BUILD/fuzz)")
@@ -162,8 +166,13 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding stops the daemon.
     tally: Counter[str] = Counter()
     exercised: Counter[str] = Counter()
-    setup = Setup(options.form, options.choices, (options.device,) if options.device else DEVICES)
+    device = "opencl" if options.oclgrind else options.device
+    setup = Setup(options.form, options.choices, (device,) if device else DEVICES)
     with private_perch(options.build) as perch, ThreadPoolExecutor(options.jobs) as pool:
+        if options.oclgrind:
+            perch.use_oclgrind()
+        elif device == "opencl":
+            perch.use_pocl()
         for verdicts in pool.map(lambda module: check(perch, module, setup), modules_of(seeds)):
             for verdict in verdicts:
                 tally[verdict.kind] += 1

@@ -86,6 +86,21 @@ class Perch:
         }
         self.environment["PERCH_CACHE_DIR"] = str(self.cache)
         self.environment["PERCH_CUDA_LIBRARY"] = str(build / "sim/libcuda.so.1")
+        self.launcher: Sequence[str] = ()  # A command that `perch run` runs under.
+
+    def use_pocl(self) -> None:
+        """It then builds only the kernels that are launched, once for all work-groups and all runs."""
+        self.environment |= {
+            "PERCH_OPENCL_DEVICE": "Portable Computing Language",
+            "PERCH_OPENCL_CACHE": "0",
+            "POCL_WORK_GROUP_SPECIALIZATION": "0",
+            "POCL_CACHE_DIR": os.environ.get("POCL_CACHE_DIR", str(self.build / "pocl-cache")),
+        }
+
+    def use_oclgrind(self, *options: str) -> None:
+        """It writes what it finds to the standard error."""
+        self.launcher = ["oclgrind", "--data-races", "--uninitialized", "--check-api", *options]
+        self.environment |= {"PERCH_OPENCL_DEVICE": "Oclgrind", "PERCH_OPENCL_CACHE": "0"}
 
     def script(self, name: str, body: str) -> str:
         """A shell script to stand in for one of the tools that Perch runs."""
@@ -124,7 +139,7 @@ class Perch:
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             report, totals = Path(folder, "report.json"), Path(folder, "totals.json")
             done = subprocess.run(
-                [self.program, "run", "--report", report, *arguments],
+                [*self.launcher, self.program, "run", "--report", report, *arguments],
                 env={**self.environment, "PERCH_SIM_STATS": str(totals), **(env or {})},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

@@ -13,7 +13,7 @@ IN_ANALYSIS = {
 }
 IN_KERNEL = {
     "gpu: reduction": r"reduces A\d+ by",
-    "gpu: shuffles": r"with shuffles",
+    "gpu: shuffles": r"with shuffles|through local memory",
     "gpu: host loop": r"host loops [1-9]",
     "gpu: several statements in a kernel": r"launch and thread .*\n *launch and thread",
 }

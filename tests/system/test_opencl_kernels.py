@@ -1,0 +1,182 @@
+"""The generated OpenCL C gives the native answers on PoCL, and Oclgrind finds no fault in it.
+
+Both are slow, so by default this runs a sample. PERCH_TEST_OPENCL=all runs everything.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+from edge_values import GROUPS, differences, input_bytes, module_text
+from fuzz import Setup
+from harness import emit_ir, native_output, private_perch
+from idioms import FIRST_IDIOM
+from test_assumptions import EXPECTED, FLAGS
+from test_cases import CASES, expectations, expected_output
+from test_random_nests import right_and_mostly_parallel
+
+PROGRAMS = Path(__file__).parent / "programs"
+EVERYTHING = os.environ.get("PERCH_TEST_OPENCL") == "all"
+SAMPLE = {
+    "pocl": (
+        "extreme_long_bounds",
+        "packed_struct",
+        "reduce_maybe_unchanged",
+        "stored_pointers",
+        "time_steps",
+    ),
+    "oclgrind": ("bit_fields_and_unions", "data_conditions", "misaligned", "reduce_in_memory", "switch"),
+}
+
+
+def cases_for(device):
+    return [(device, case) for case in CASES if EVERYTHING or case.stem in SAMPLE[device]]
+
+
+def sampled(always, others):
+    return [*always, *(others if EVERYTHING else ())]
+
+
+@pytest.fixture(scope="module")
+def pocl(build):
+    with private_perch(build) as perch:
+        perch.use_pocl()
+        yield perch
+
+
+@pytest.fixture(scope="module")
+def oclgrind(build):
+    with private_perch(build) as perch:
+        perch.use_oclgrind()
+        yield perch
+
+
+@pytest.fixture
+def device(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module")
+def shapes(program):
+    return program("programs/shapes.c")
+
+
+def offload(perch, *arguments):
+    return perch.run("--wait", "--force", "--device", "opencl", *arguments)
+
+
+def run_cleanly(perch, *arguments):
+    run = offload(perch, *arguments)
+    assert (run.status, run.stderr) == (0, "")
+    for region in run.report["regions"]:
+        assert "kernel build failed" not in region["fallbacks"], region["error"]
+    return run
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_each_operation_at_the_edges_of_its_types(pocl, tmp_path, group):
+    module, records = tmp_path / "edges.ll", tmp_path / "records"
+    module.write_text(module_text(GROUPS[group]))
+    records.write_bytes(input_bytes(GROUPS[group]))
+    run = run_cleanly(pocl, module, records)
+    expected = native_output(module, arguments=[records])
+    assert run.runs("opencl") == 1 and len(run.stdout) == len(expected) == records.stat().st_size // 4
+    assert differences(GROUPS[group], run.stdout, expected) == []
+    # The comparison can fail.
+    assert len(differences(GROUPS[group], bytes(len(expected)), expected)) > 0.9 * len(GROUPS[group])
+
+
+@pytest.mark.parametrize(
+    ("device", "case"),
+    cases_for("pocl") + cases_for("oclgrind"),
+    indirect=["device"],
+    ids=lambda value: getattr(value, "stem", value),
+)
+def test_case(device, case, tmp_path):
+    run = run_cleanly(device, emit_ir(case, tmp_path / "case.bc"))
+    assert run.stdout.decode() == expected_output(case).decode()
+    if "offload" in expectations(case):
+        assert run.runs("opencl") > 0 and run.max_threads() >= 32, run.report
+
+
+@pytest.mark.parametrize(
+    ("device", "target", "words"),
+    sampled(
+        [
+            ("pocl", "opencl", "product 61 70 19"),
+            ("pocl", "opencl", "rows 3 5000"),
+            ("oclgrind", "opencl", "product 33 70 19"),
+            ("oclgrind", "opencl", "rows 3 5000"),
+            ("oclgrind", "opencl-32-2", "transpose 99 61"),
+        ],
+        [
+            (device, target, words)
+            for device in ("pocl", "oclgrind")
+            for target in ("opencl", "opencl-64-4")
+            for words in (
+                "product 123 250 19",
+                "transpose 128 256",
+                "corner 131 131 13",
+                "quotients 50 70 11",
+                "rows 300 70",
+                "rows 2 9000",
+            )
+        ],
+    ),
+    indirect=["device"],
+)
+def test_kernels_with_barriers(device, shapes, target, words):
+    name = words.split()[0]
+    run = run_cleanly(device, "--gpu-arch", target, shapes.module, *words.split())
+    shapes.assert_right(run, *words.split())
+    assert run.runs("opencl", name) == 1, run.report
+    launched = {kernel["name"] for kernel in run.regions(name)[0]["kernels"] if kernel["launches"]}
+    source = device.command("compile", "--force", "--gpu-arch", target, shapes.module).stdout
+    bodies = [body for body in source.split("__kernel void ") if body.partition("(")[0] in launched]
+    assert bodies and all("barrier(" in body for body in bodies)
+
+
+@pytest.mark.parametrize("words", ["product 33 70 19", "rows 3 5000"])
+def test_oclgrind_objects_once_the_barriers_are_gone(oclgrind, shapes, words, monkeypatch):
+    without_barriers = ["--build-options", "-Dbarrier=mem_fence", "--max-errors", "20"]
+    monkeypatch.setattr(oclgrind, "launcher", [*oclgrind.launcher, *without_barriers])
+    run = offload(oclgrind, shapes.module, *words.split())
+    assert "data race" in run.stderr or "Uninitialized value" in run.stderr, run.stderr
+
+
+@pytest.mark.parametrize("device", sampled(["oclgrind"], ["pocl"]), indirect=True)
+@pytest.mark.parametrize(
+    "name", sampled([], ["indirect.c", "inner_loops.c", "containers.cpp"]) or ["checked.c"]
+)
+def test_helpers_and_windows(device, name, tmp_path):
+    source = PROGRAMS / "irregular" / name
+    run = run_cleanly(device, emit_ir(source, tmp_path / "program.bc"))
+    assert run.stdout == native_output(source)
+    assert any(region["runs"]["opencl"] for region in run.report["regions"])
+
+
+@pytest.mark.parametrize("name", sampled(["checks.cpp"], ["indices.c", "math_errors.c", "strides.c"]))
+def test_a_failed_check_is_survived(pocl, name, tmp_path):
+    """Such as a division by zero, which on PoCL would end the process."""
+    source = PROGRAMS / "assume" / name
+    kernels = EXPECTED[name] if EVERYTHING else {"by_element": EXPECTED[name]["by_element"]}
+    only = [] if EVERYTHING else ["--function", "by_element"]
+    run = run_cleanly(pocl, *only, emit_ir(source, tmp_path / "program.bc", flags=FLAGS))
+    assert run.stdout == native_output(source, FLAGS)
+    assert {kernel: (run.runs("opencl", kernel), run.fallbacks(kernel)) for kernel in kernels} == kernels
+
+
+@pytest.mark.parametrize(
+    ("device", "seeds", "choices"),
+    sampled(
+        [("pocl", range(3), False), ("oclgrind", range(FIRST_IDIOM, FIRST_IDIOM + 4), True)],
+        [
+            (device, seeds, choices)
+            for device in ("pocl", "oclgrind")
+            for seeds, choices in ((range(3, 40), False), (range(FIRST_IDIOM + 4, FIRST_IDIOM + 44), True))
+        ],
+    ),
+    indirect=["device"],
+)
+def test_random_nests(device, seeds, choices):
+    right_and_mostly_parallel(device, seeds, Setup(choices=choices, devices=("opencl",)))
