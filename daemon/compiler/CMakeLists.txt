@@ -81,6 +81,7 @@ add_library(perch_compiler STATIC
   emit/host.cpp
   emit/kernel.cpp
   emit/launches.cpp
+  emit/opencl/barriers.cpp
   emit/opencl/builtins.cpp
   emit/opencl/coalesce.cpp
   emit/opencl/intrinsics.cpp

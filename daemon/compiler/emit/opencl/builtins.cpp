@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/IR/IntrinsicsNVPTX.h>
 
 using namespace llvm;
 
@@ -68,8 +67,6 @@ Term to_integer(const Term& real, CType type) {
 
 // Builtins are overloaded, so each argument must have just the right type.
 Term builtin(const CallInst& instruction, ArrayRef<Term> operands) {
-  if (instruction.getIntrinsicID() == Intrinsic::nvvm_barrier_cta_sync_aligned_all)
-    return {"barrier(CLK_LOCAL_MEM_FENCE)"};
   const CType type = type_of(*instruction.getType());
   if (const auto [place, dimension] = place_of(instruction); place)
     return {fmt::format("(int){}({})", place->function, dimension), type, Binding::prefix};
@@ -90,6 +87,11 @@ Term builtin(const CallInst& instruction, ArrayRef<Term> operands) {
   return instruction.getCalledOperand()->getName().starts_with(pack_name)
              ? vector_of(arguments, type)
              : call(math_builtin(instruction), arguments, type);
+}
+
+bool is_barrier(const Instruction& instruction) {
+  const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  return intrinsic && intrinsic->getCalledFunction()->getName().starts_with("llvm.nvvm.barrier");
 }
 
 std::string place_name(const Instruction& instruction) {

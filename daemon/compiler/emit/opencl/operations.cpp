@@ -220,8 +220,9 @@ Term element(const GetElementPtrInst& address, const Term& base, const Term& ind
   const CType type = type_of(*address.getSourceElementType());
   if (address.getAddressSpace() == local_address_space)
     return {base.text + "[" + plain(index).text + "]", type};
+  const bool is_cast_name = !index.uncast.empty() && !index.uncast.starts_with('('); // AT has its own cast.
   return {fmt::format("AT({}, {}, {})", name_of(type), base.text,
-                      index.uncast.empty() ? plain(index).text : index.uncast),
+                      is_cast_name ? index.uncast : plain(index).text),
           type};
 }
 

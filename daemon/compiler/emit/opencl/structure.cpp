@@ -39,6 +39,7 @@ public:
     add_from(kernel_.getEntryBlock(), {}, nodes);
     nodes.push_back({Kind::label, label_of(nullptr)});
     tidy(nodes);
+    close_barriers(nodes);
     return text_of(nodes, values_.variables());
   }
 

@@ -118,6 +118,9 @@ private:
       case Kind::effect:
         line(depth, node.term.text + ";");
         break;
+      case Kind::barrier:
+        line(depth, "barrier(CLK_LOCAL_MEM_FENCE);");
+        break;
       case Kind::assignment:
         line(depth, type + node.name + " = " + node.term.text + ";");
         break;

@@ -85,14 +85,20 @@ void Values::settle(function_ref<bool(const Held&)> endangered, Nodes& out) {
 }
 
 void Values::add(const Instruction& instruction, Nodes& out) {
+  const auto reads_memory = [](const Held& held) { return held.reads_memory; };
+  if (is_barrier(instruction)) {
+    settle(reads_memory, out);
+    out.push_back({Node::Kind::barrier});
+    return;
+  }
   used_memory_ = isa<LoadInst>(instruction);
   SmallVector<Term, 3> operands;
   for (Value* operand :
        isa<CallInst>(instruction) ? cast<CallInst>(instruction).args() : instruction.operands())
     operands.push_back(use(operand));
   Term term = term_for(instruction, operands);
-  if (instruction.getType()->isVoidTy()) {
-    settle([](const Held& held) { return held.reads_memory; }, out);
+  if (isa<StoreInst>(instruction)) {
+    settle(reads_memory, out);
     out.push_back({.term = std::move(term)});
   } else if (isa<ExtractElementInst>(instruction) && !instruction.getOperand(0)->hasOneUse() &&
              !leaders_.contains(&instruction)) {
