@@ -127,7 +127,9 @@ Result<> run(const DaemonSettings& settings) {
     spdlog::warn("cannot make files in {}, so compiles may not be stored", settings.cache_directory);
   if (Result<> safe = check_sandbox(settings.workers.sandbox.mode); !safe)
     return safe;
-  if (Result<> set = set_cache_modes(*folder, settings.group); !set)
+  if (Result<> set =
+          *folder == settings.cache_directory ? set_cache_modes(*folder, settings.group) : Result<>();
+      !set)
     return set;
   remove_tree(settings.workers.scratch);
   mkdir(settings.workers.scratch.c_str(), 0700);
