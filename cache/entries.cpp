@@ -50,7 +50,7 @@ void insert_regions(sql::Database& database, const Key& key, const Artifact& art
   for (std::size_t r = 0; r < artifact.regions.size(); ++r) {
     const RegionInfo& region = artifact.regions[r];
     database.run("INSERT INTO regions VALUES (?, ?, ?, ?, ?, ?, ?)", key, r, region.function,
-                 region.location.file, region.location.line, region.plan, region.ptx + region.opencl.source);
+                 region.location.file, region.location.line, region.plan, region.ptx);
     if (!region.opencl.source.empty())
       database.run("INSERT INTO opencl VALUES (?, ?, ?)", key, r, region.opencl.source);
     database.run("INSERT INTO nests VALUES (?, ?, ?)", key, r, region.nest);

@@ -184,15 +184,18 @@ Result<Cleared> CacheWriter::clear() {
     ledger_.take_counts();
     ledger_.take_uses();
     unlink(set_aside_path(directory_).c_str());
-    entries_ = 0;
     removed = {count_entries(database), database.number("SELECT count(*) FROM parts")};
     try {
       remove_everything(database);
     } catch (const sql::Error& error) {
-      full = error.kind == sql::Error::Kind::full;
+      // Deleting the file must free enough for a new one, or the tunings would go with it.
+      const std::int64_t tunings = database.number("SELECT count(*) FROM tunings");
+      full = error.kind == sql::Error::Kind::full && database_bytes(database) > (512 + tunings) * 1024;
       throw;
     }
   });
+  if (cleared || full)
+    entries_ = 0;
   if (full) // Even deleting rows takes room in the log. Deleting the file takes none.
     return connections_.start_again(Connections::Old::remove).map([&](std::uint64_t) { return removed; });
   return cleared.and_then([&] { return connections_.checkpoint(); }).map([&] { return removed; });

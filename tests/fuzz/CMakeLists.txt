@@ -42,6 +42,8 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(artifact proto/artifact.cpp proto/device_module.cpp proto/frame.cpp proto/part.cpp)
+add_fuzzer(bundle cache/bundle.cpp cache/key_fields.cpp cache/seal.cpp proto/artifact.cpp proto/choices.cpp
+           proto/request.cpp proto/tuning.cpp)
 add_fuzzer(jscop daemon/compiler/jscop/file.cpp daemon/compiler/jscop/notation.cpp daemon/compiler/nest/nest.cpp
            daemon/compiler/nest/polyhedra.cpp daemon/compiler/nest/quota.cpp
            LINK ${PERCH_LLVM_LIBRARY} fmt PART perch_compiler)

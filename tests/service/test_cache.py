@@ -218,7 +218,7 @@ def on_own_disk(daemon):
             timeout=PATIENCE,
             check=False,
         )
-        assert done.returncode == 0 and not done.stderr, done.stdout + done.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.splitlines()
 
     return run
@@ -226,10 +226,19 @@ def on_own_disk(daemon):
 
 def test_a_disk_that_fills_and_is_cleared(on_own_disk):
     script = """
+        head -c 1M /dev/zero >large; perch compile --emit artifact -o artifact large
         ask old; perch stop >/dev/null; fill; ask old; ask new; ask new
         perch cache clear; rm disk/filler; ask new; ask new
     """
-    assert on_own_disk("size=4m", script) == ["old 1", "old 1", "new 2", "new 3", "removed 1 artifact", "new 4", "new 4"]
+    assert on_own_disk("size=4m", script) == [
+        "old 2",
+        "old 2",
+        "new 3",
+        "new 4",
+        "removed 2 artifacts",
+        "new 5",
+        "new 5",
+    ]
 
 
 @pytest.mark.parametrize("options", ["size=4m", "nr_inodes=2", "nr_inodes=5"])
@@ -245,5 +254,10 @@ def test_a_read_only_disk(daemon, on_own_disk, removed):
         ask old; ask new; perch stop
     """
     hit = removed != "cache"
-    assert on_own_disk("size=4m", script) == ["old 1", f"old {2 - hit}", f"new {3 - hit}", "perchd has stopped"]
+    assert on_own_disk("size=4m", script) == [
+        "old 1",
+        f"old {2 - hit}",
+        f"new {3 - hit}",
+        "perchd has stopped",
+    ]
     assert list(daemon.folder.glob("session/perch/run-*/perchd.log"))

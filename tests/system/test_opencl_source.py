@@ -121,7 +121,7 @@ def test_math_needs_no_cuda_tools_and_honours_exact_math(perch, tmp_path):
     with closing(sqlite3.connect(perch.cache / "cache.db")) as database:
         tools = database.execute("SELECT libdevice, ptxas FROM toolchains").fetchall()
         assert len(tools) == 1 and tools[0][0] == tools[0][1] and "/" not in tools[0][0]
-        assert any("= sin(" in str(row) for row in database.execute("SELECT * FROM regions"))
+        assert any("= sin(" in str(row) for row in database.execute("SELECT source FROM opencl"))
 
 
 @pytest.mark.parametrize(
