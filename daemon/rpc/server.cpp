@@ -4,6 +4,7 @@
 #include "daemon/rpc/answers.h"
 #include "proto/service.grpc.pb.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/resource_quota.h>
@@ -116,6 +117,9 @@ struct Server::Parts {
 };
 
 Result<std::unique_ptr<Server>> Server::start(Service& service, Listeners& listeners) {
+  // Never undone. After a reply too large for its socket, shutting gRPC down waits up to ten seconds for a
+  // poller, and the daemon would hold its directory's lock all that time.
+  grpc_init();
   auto parts = std::make_unique<Parts>(service, listeners);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
