@@ -22,11 +22,29 @@ SAMPLE = {
         "extreme_long_bounds",
         "packed_struct",
         "reduce_maybe_unchanged",
+        "staged_scalar",
         "stored_pointers",
         "time_steps",
     ),
     "oclgrind": ("bit_fields_and_unions", "data_conditions", "misaligned", "reduce_in_memory", "switch"),
 }
+CHECKED_DIVISION = """#include <stdio.h>
+long a[64], b[64], c[64];
+__attribute__((noinline)) int kernel(void) {
+  for (int i = 0; i < 64; i++) {
+    if (__builtin_expect((b[i] == 0) | (b[i] == -1), 0))
+      return 1;
+    c[i] = a[i] / b[i];
+  }
+  return 0;
+}
+int with(long divisor) {
+  for (volatile int i = 0; i < 64; i++)
+    a[i] = -1 - __LONG_MAX__, b[i] = i == 9 ? divisor : 3;
+  return kernel();
+}
+int main(void) { printf("%d %d %d\\n", with(2), with(0), with(-1)); }
+"""
 
 
 def cases_for(device):
@@ -103,7 +121,7 @@ def test_case(device, case, tmp_path):
     ("device", "target", "words"),
     sampled(
         [
-            ("pocl", "opencl", "product 61 70 19"),
+            ("pocl", "opencl", "transpose 99 61"),
             ("pocl", "opencl", "rows 3 5000"),
             ("oclgrind", "opencl", "product 33 70 19"),
             ("oclgrind", "opencl", "rows 3 5000"),
@@ -155,13 +173,21 @@ def test_helpers_and_windows(device, name, tmp_path):
     assert any(region["runs"]["opencl"] for region in run.report["regions"])
 
 
-@pytest.mark.parametrize("name", sampled(["checks.cpp"], ["indices.c", "math_errors.c", "strides.c"]))
-def test_a_failed_check_is_survived(pocl, name, tmp_path):
-    """Such as a division by zero, which on PoCL would end the process."""
+def test_a_failed_check_does_not_divide(pocl, tmp_path):
+    """On PoCL that would end the process."""
+    source = tmp_path / "quotients.c"
+    source.write_text(CHECKED_DIVISION)
+    run = run_cleanly(pocl, emit_ir(source, tmp_path / "quotients.bc"))
+    assert run.stdout == b"0 1 1\n"
+    assert (run.runs("opencl"), run.fallbacks()) == (1, {"check failed": 2})
+
+
+@pytest.mark.skipif(not EVERYTHING, reason="PERCH_TEST_OPENCL is not all")
+@pytest.mark.parametrize("name", EXPECTED)
+def test_assumptions(pocl, name, tmp_path):
     source = PROGRAMS / "assume" / name
-    kernels = EXPECTED[name] if EVERYTHING else {"by_element": EXPECTED[name]["by_element"]}
-    only = [] if EVERYTHING else ["--function", "by_element"]
-    run = run_cleanly(pocl, *only, emit_ir(source, tmp_path / "program.bc", flags=FLAGS))
+    kernels = EXPECTED[name]
+    run = run_cleanly(pocl, emit_ir(source, tmp_path / "program.bc", flags=FLAGS))
     assert run.stdout == native_output(source, FLAGS)
     assert {kernel: (run.runs("opencl", kernel), run.fallbacks(kernel)) for kernel in kernels} == kernels
 
