@@ -226,20 +226,23 @@ Term element(const GetElementPtrInst& address, const Term& base, const Term& ind
           type};
 }
 
-/// A load, or with `stored` a store. A vector is accessed through a pointer only where it is aligned.
-Term access(const Instruction& instruction, const Term& first, const Term* stored) {
-  const CType type = type_of(*getLoadStoreType(&instruction));
-  Term place = first;
-  if (type.lanes > 1 && getLoadStoreAlignment(&instruction).value() < type.lanes * type.bits / 8)
-    return {stored ? fmt::format("vstore{}({}, 0, &{})", type.lanes, stored->text, first.text)
-                   : fmt::format("vload{}(0, &{})", type.lanes, first.text),
-            type};
-  if (type.lanes > 1) {
-    const bool local = getLoadStoreAddressSpace(&instruction) == local_address_space;
-    place = {fmt::format("*({} {}*)&{}", local ? "__local" : "__global", name_of(type), first.text), type,
-             Binding::prefix};
-  }
-  return stored ? Term{place.text + " = " + stored->text, type} : place;
+/// A pointer to a vector tells the driver that it is aligned.
+Term load(const LoadInst& instruction, const Term& first) {
+  const CType type = type_of(*instruction.getType());
+  if (type.lanes == 1)
+    return first;
+  if (instruction.getAlign().value() < type.lanes * type.bits / 8)
+    return {fmt::format("vload{}(0, &{})", type.lanes, first.text), type};
+  const bool local = instruction.getPointerAddressSpace() == local_address_space;
+  return {fmt::format("*({} {}*)&{}", local ? "__local" : "__global", name_of(type), first.text), type,
+          Binding::prefix};
+}
+
+/// Oclgrind takes a vector that is put together and stored through a pointer for an unset one.
+Term store(const Term& value, const Term& first) {
+  return {value.type.lanes == 1
+              ? first.text + " = " + value.text
+              : fmt::format("vstore{}({}, 0, &{})", value.type.lanes, value.text, first.text)};
 }
 
 } // namespace
@@ -264,9 +267,9 @@ Term term_for(const Instruction& instruction, ArrayRef<Term> operands) {
   case Instruction::GetElementPtr:
     return element(cast<GetElementPtrInst>(instruction), operands[0], operands[1]);
   case Instruction::Load:
-    return access(instruction, operands[0], nullptr);
+    return load(cast<LoadInst>(instruction), operands[0]);
   case Instruction::Store:
-    return access(instruction, operands[1], operands.data());
+    return store(operands[0], operands[1]);
   case Instruction::Call:
     return builtin(cast<CallInst>(instruction), operands);
   case Instruction::ExtractElement:
