@@ -119,25 +119,25 @@ Attempt<> Context::allocate(gpu::Block& block) {
   if (block.bytes > facts.largest_buffer)
     return fall_back(no_room, "the device's largest buffer has " + std::to_string(facts.largest_buffer) +
                                   " bytes, and the call needs one of " + std::to_string(block.bytes));
-  std::map<std::uint64_t, cl_mem> spare{
-      {0, nullptr}}; // So that nothing throws once there is a buffer to lose.
+  std::map<std::uint64_t, Buffer> spare{{0, {}}}; // So that nothing throws once there is a buffer to lose.
   auto entry = spare.extract(0);
   cl_int status = CL_SUCCESS;
-  entry.mapped() = icd.create_buffer(handle, CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0),
-                                     block.bytes, nullptr, &status);
+  entry.mapped().handle = icd.create_buffer(handle, CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0),
+                                            block.bytes, nullptr, &status);
   if (status == CL_SUCCESS && pinned) {
-    block.address = reinterpret_cast<std::uintptr_t>(icd.map(mapping_queue_, entry.mapped(), CL_TRUE,
+    block.address = reinterpret_cast<std::uintptr_t>(icd.map(mapping_queue_, entry.mapped().handle, CL_TRUE,
                                                              CL_MAP_READ | CL_MAP_WRITE, 0, block.bytes, 0,
                                                              nullptr, nullptr, &status));
     if (status != CL_SUCCESS)
-      note(icd.release_buffer(entry.mapped()));
+      note(icd.release_buffer(entry.mapped().handle));
   }
   if (status != CL_SUCCESS)
     return check(status, no_room, pinned ? "pinning memory" : "allocating");
   const auto lock = lock_state();
   if (!pinned)
     block.address = std::exchange(next_address_, next_address_ + (block.bytes / page_bytes + 1) * page_bytes);
-  entry.key() = block.address;
+  entry.key() = entry.mapped().address = block.address;
+  entry.mapped().bytes = block.bytes;
   buffers_.insert(std::move(entry));
   return {};
 }
@@ -147,17 +147,17 @@ void Context::deallocate(const gpu::Block& block) noexcept {
   const auto entry = buffers_.extract(block.address);
   lock.unlock();
   if (block.memory == gpu::Memory::pinned) {
-    note(icd.unmap(mapping_queue_, entry.mapped(), reinterpret_cast<void*>(block.address), 0, nullptr,
+    note(icd.unmap(mapping_queue_, entry.mapped().handle, reinterpret_cast<void*>(block.address), 0, nullptr,
                    nullptr));
     note(icd.finish(mapping_queue_));
   }
-  note(icd.release_buffer(entry.mapped()));
+  note(icd.release_buffer(entry.mapped().handle));
 }
 
 Buffer Context::buffer_at(std::uint64_t address) const {
   const auto lock = lock_state();
   const auto next = buffers_.upper_bound(address);
-  return next == buffers_.begin() ? Buffer() : Buffer{std::prev(next)->second, std::prev(next)->first};
+  return next == buffers_.begin() ? Buffer() : std::prev(next)->second;
 }
 
 } // namespace perch::opencl

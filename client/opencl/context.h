@@ -15,6 +15,7 @@ namespace perch::opencl {
 struct Buffer {
   cl_mem handle = nullptr;
   std::uint64_t address = 0; // Of its first byte.
+  std::uint64_t bytes = 0;
 };
 
 class Context final : public gpu::Device {
@@ -32,6 +33,8 @@ public:
 
   /// The buffer that holds an address. For 0 it is null.
   Buffer buffer_at(std::uint64_t address) const;
+
+  bool is_oclgrind() const { return one_at_a_time_ != nullptr; }
 
   /// Comes before each step in which the driver may compile.
   Attempt<> check_process() const;
@@ -57,7 +60,7 @@ private:
   cl_command_queue mapping_queue_ = nullptr;
 
   // Under lock_state. Pinned buffers are here too, under their real addresses, which are all lower.
-  std::map<std::uint64_t, cl_mem> buffers_;
+  std::map<std::uint64_t, Buffer> buffers_;
   std::uint64_t next_address_ = std::uint64_t{1} << 60;
 };
 

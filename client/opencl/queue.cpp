@@ -33,6 +33,8 @@ public:
   }
 
   Attempt<> clear(std::uint64_t address, std::uint64_t bytes) override {
+    if (context_.is_oclgrind())
+      return rewrite(address, nullptr, bytes);
     static constexpr std::array<cl_uchar, 16> zeros{};
     const Buffer buffer = context_.buffer_at(address);
     const std::size_t width = (address | bytes) % zeros.size() == 0 ? zeros.size() : 1;
@@ -43,6 +45,8 @@ public:
   }
 
   Attempt<> send(std::uint64_t address, const std::byte* staged, std::uint64_t bytes) override {
+    if (context_.is_oclgrind())
+      return rewrite(address, staged, bytes);
     return copy(icd_.send, staged, address, bytes, "copying to the device");
   }
 
@@ -131,6 +135,26 @@ private:
       pending_.push_back(event);
     busy_ = true;
     return check(status, reason, action);
+  }
+
+  /// After a fill, or a write to part of a buffer, Oclgrind takes all the rest for uninitialised, whatever a
+  /// kernel stores there. So this writes the whole buffer. Null stands for zeros.
+  Attempt<> rewrite(std::uint64_t address, const std::byte* staged, std::uint64_t bytes) {
+    const Buffer buffer = context_.buffer_at(address);
+    std::vector<std::byte> whole(buffer.bytes);
+    const auto move = [&](const auto& function) {
+      return enqueue(Fallback::transfer_failed, "copying to the device", [&](cl_event* event) {
+        return function(handle_, buffer.handle, CL_TRUE, 0, whole.size(), whole.data(), 0, nullptr, event);
+      });
+    };
+    return move(icd_.receive).and_then([&] {
+      std::byte* const part = whole.data() + (address - buffer.address);
+      if (staged)
+        std::copy_n(staged, bytes, part);
+      else
+        std::fill_n(part, bytes, std::byte());
+      return move(icd_.send);
+    });
   }
 
   Attempt<> copy(const auto& function, auto* staged, std::uint64_t address, std::uint64_t bytes,
