@@ -97,8 +97,9 @@ class Perch:
             "POCL_CACHE_DIR": os.environ.get("POCL_CACHE_DIR", str(self.build / "pocl-cache")),
         }
 
-    def use_oclgrind(self, *options: str) -> None:
-        """It writes what it finds to the standard error."""
+    def use_oclgrind(self, build_options: str = "") -> None:
+        """It writes what it finds to the standard error. It misreads some of its own optimiser's code."""
+        options = ["--max-errors", "20", "--build-options", f"-cl-opt-disable {build_options}"]
         self.launcher = ["oclgrind", "--data-races", "--uninitialized", "--check-api", *options]
         self.environment |= {"PERCH_OPENCL_DEVICE": "Oclgrind", "PERCH_OPENCL_CACHE": "0"}
 

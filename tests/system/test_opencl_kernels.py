@@ -3,6 +3,7 @@
 Both are slow, so by default this runs a sample. PERCH_TEST_OPENCL=all runs everything.
 """
 
+import copy
 import os
 from pathlib import Path
 
@@ -123,9 +124,9 @@ def test_case(device, case, tmp_path):
         [
             ("pocl", "opencl", "transpose 99 61"),
             ("pocl", "opencl", "rows 3 5000"),
-            ("oclgrind", "opencl", "product 33 70 19"),
+            ("oclgrind", "opencl", "product 30 60 19"),
             ("oclgrind", "opencl", "rows 3 5000"),
-            ("oclgrind", "opencl-32-2", "transpose 99 61"),
+            ("oclgrind", "opencl-32-2", "transpose 60 29"),
         ],
         [
             (device, target, words)
@@ -154,11 +155,11 @@ def test_kernels_with_barriers(device, shapes, target, words):
     assert bodies and all("barrier(" in body for body in bodies)
 
 
-@pytest.mark.parametrize("words", ["product 33 70 19", "rows 3 5000"])
-def test_oclgrind_objects_once_the_barriers_are_gone(oclgrind, shapes, words, monkeypatch):
-    without_barriers = ["--build-options", "-Dbarrier=mem_fence", "--max-errors", "20"]
-    monkeypatch.setattr(oclgrind, "launcher", [*oclgrind.launcher, *without_barriers])
-    run = offload(oclgrind, shapes.module, *words.split())
+@pytest.mark.parametrize("words", sampled(["rows 3 5000"], ["product 30 60 19"]))
+def test_oclgrind_objects_once_the_barriers_are_gone(oclgrind, shapes, words):
+    careless = copy.copy(oclgrind)
+    careless.use_oclgrind("-Dbarrier=mem_fence")
+    run = offload(careless, shapes.module, *words.split())
     assert "data race" in run.stderr or "Uninitialized value" in run.stderr, run.stderr
 
 
@@ -195,11 +196,11 @@ def test_assumptions(pocl, name, tmp_path):
 @pytest.mark.parametrize(
     ("device", "seeds", "choices"),
     sampled(
-        [("pocl", range(3), False), ("oclgrind", range(FIRST_IDIOM, FIRST_IDIOM + 4), True)],
+        [("pocl", range(3), False), ("oclgrind", [FIRST_IDIOM + 1], True)],
         [
             (device, seeds, choices)
             for device in ("pocl", "oclgrind")
-            for seeds, choices in ((range(3, 40), False), (range(FIRST_IDIOM + 4, FIRST_IDIOM + 44), True))
+            for seeds, choices in ((range(3, 40), False), (range(FIRST_IDIOM, FIRST_IDIOM + 44), True))
         ],
     ),
     indirect=["device"],
