@@ -20,6 +20,12 @@ void make_idle(pid_t process) {
   syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, process, IOPRIO_CLASS_IDLE << IOPRIO_CLASS_SHIFT);
 }
 
+void make_humble(pid_t process) {
+  setpriority(PRIO_PROCESS, process, getpriority(PRIO_PROCESS, 0) + 5);
+  if (const sched_param none{}; sched_getscheduler(process) != SCHED_IDLE)
+    sched_setscheduler(process, SCHED_BATCH, &none);
+}
+
 std::chrono::nanoseconds time_without_core(pid_t process) {
   const auto times = read_file("/proc/" + std::to_string(process) + "/schedstat");
   const char* second = times ? std::strchr(times->c_str(), ' ') : nullptr;
@@ -28,7 +34,8 @@ std::chrono::nanoseconds time_without_core(pid_t process) {
 
 std::chrono::steady_clock::time_point own_time() {
   const auto now = std::chrono::steady_clock::now();
-  return sched_getscheduler(0) == SCHED_IDLE ? now - time_without_core(getpid()) : now;
+  const int policy = sched_getscheduler(0);
+  return policy == SCHED_IDLE || policy == SCHED_BATCH ? now - time_without_core(getpid()) : now;
 }
 
 } // namespace perch

@@ -11,11 +11,15 @@ namespace perch {
 /// no way back. It does as much as the kernel allows.
 void make_idle(pid_t process);
 
+/// Puts a process, and those that it starts later, somewhat behind this one: it gets a third of the weight,
+/// and does not take the core when it wakes.
+void make_humble(pid_t process);
+
 /// How long the process has been ready to run, but without a core. Zero if the kernel does not say.
 std::chrono::nanoseconds time_without_core(pid_t process);
 
-/// The time on a steady clock, less this process's waits for a core if it has been made idle. A limit on it
-/// does not depend on how busy other programs keep the machine.
+/// The time on a steady clock, less this process's waits for a core if it has been made idle or humble. A
+/// limit on it does not depend on how busy other programs keep the machine.
 std::chrono::steady_clock::time_point own_time();
 
 } // namespace perch

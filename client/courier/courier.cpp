@@ -6,6 +6,10 @@
 #include "support/files.h"
 #include "support/process.h"
 
+#include <unistd.h>
+
+#include <algorithm>
+
 namespace perch {
 
 DaemonAddress daemon_address_from_environment() {
@@ -28,6 +32,12 @@ Result<Descriptor> start_courier(const DaemonAddress& daemon, const std::string&
           "PERCH_TLS_KEY=", "PERCH_TOKEN_FILE=", "PERCH_KEY_FILE=", "PERCH_REDIS_PASSWORD_FILE="})
       if (entry.starts_with(name) && entry.substr(name.size()) != "none")
         entry = std::string(name) + absolute_path(entry.substr(name.size()));
+  // The courier will have a session of its own.
+  if (std::ranges::none_of(daemon.environment,
+                           [named = std::string(client_variable) + "="](const std::string& entry) {
+                             return entry.starts_with(named) && entry != named;
+                           }))
+    set_variable(*command.environment, client_variable, "session:" + std::to_string(getsid(0)));
   // What was preloaded into the host, such as a profiler or another protobuf, is not meant for these.
   set_variable(*command.environment, "LD_PRELOAD", "");
 

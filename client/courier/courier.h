@@ -24,6 +24,9 @@
 
 namespace perch {
 
+/// Names the build or program that a request belongs to. By default that is the session of its process.
+inline constexpr const char* client_variable = "PERCH_CLIENT";
+
 /// Which daemon to ask.
 struct DaemonAddress {
   std::string cache_directory;          // Absolute.

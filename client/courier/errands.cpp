@@ -4,6 +4,8 @@
 #include "daemon/rpc/connection.h"
 #include "daemon/rpc/socket.h"
 #include "daemon/service/limits.h"
+#include "proto/reasons.h"
+#include "support/environment.h"
 #include "support/text.h"
 
 #include <poll.h>
@@ -105,16 +107,20 @@ ControlReply finish(ControlReply reply, const Result<bool>& found) {
 
 } // namespace
 
-CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request) {
+CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request, bool (*is_wanted)()) {
   if (const Result<> checked = check_module_size(request); !checked)
-    return {.status = CompileStatus::rejected, .error = checked.error()};
+    return {.status = CompileStatus::rejected,
+            .error = checked.error(),
+            .reason = std::string(reasons::too_large)};
   const Key key = compute_key(request.module, request.options);
+  const rpc::Errand errand{.client = variable(client_variable),
+                           .keep_waiting = [=](bool queued) { return !queued || is_wanted(); }};
   CompileReply reply{.error = "the cache directory was removed"};
   const auto call = [&](rpc::Connection& connection, pid_t process) -> rpc::CallResult<> {
     // A compile has no deadline, so a call that has one first finds out whether anybody is there.
     if (const auto status = connection.status(); !status)
       return tl::unexpected(status.error());
-    rpc::CallResult<rpc::KeyedReply> answer = connection.compile(request);
+    rpc::CallResult<rpc::KeyedReply> answer = connection.compile(request, errand);
     if (!answer)
       return tl::unexpected(answer.error());
     if (answer->key == key) {

@@ -7,7 +7,8 @@
 
 namespace perch {
 
-CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request);
+/// Gives up the wait, but not the compile, once the daemon has the request and `is_wanted` says no.
+CompileReply deliver(const DaemonAddress& daemon, const CompileRequest& request, bool (*is_wanted)());
 TuningReply deliver(const DaemonAddress& daemon, const TuningChange& change);
 ControlReply fetch_status(const DaemonAddress& daemon);
 

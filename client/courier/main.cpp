@@ -4,6 +4,7 @@
 #include "support/environment.h"
 #include "support/files.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,11 +14,17 @@
 namespace perch {
 namespace {
 
+/// False once the client has closed its end, or exited.
+bool is_reply_wanted() {
+  pollfd output{STDOUT_FILENO};
+  return poll(&output, 1, 0) <= 0;
+}
+
 CompileReply compile_from_input(const DaemonAddress& daemon) {
   const Result<CompileRequest> request = read_frame(STDIN_FILENO).and_then(decode_request);
   if (!request)
     return {.status = CompileStatus::rejected, .error = request.error()};
-  return deliver(daemon, *request);
+  return deliver(daemon, *request, is_reply_wanted);
 }
 
 TuningReply tune_from_input(const DaemonAddress& daemon) {

@@ -82,7 +82,8 @@ CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, cons
                       .output = largest_reply,
                       .cancel = &cancel,
                       .own_group = true,
-                      .idle = settings.idle};
+                      .idle = settings.idle,
+                      .humble = true};
   const Result<Finished> finished =
       run_program(worker_command(tools, settings.sandbox, scratch->path()),
                   worker_input(request, tunings) + to_frame(parts_offer), limits, serve_parts);

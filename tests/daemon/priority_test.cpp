@@ -34,9 +34,10 @@ struct Priority : DaemonTest {
     return sched_getscheduler(process) == SCHED_IDLE && getpriority(PRIO_PROCESS, process) == 19;
   }
 
+  /// Behind the daemon, so that hits come first, but not idle.
   static bool is_ordinary(pid_t process) {
-    return sched_getscheduler(process) == sched_getscheduler(0) &&
-           getpriority(PRIO_PROCESS, process) == getpriority(PRIO_PROCESS, 0);
+    return sched_getscheduler(process) == SCHED_BATCH &&
+           getpriority(PRIO_PROCESS, process) == std::min(getpriority(PRIO_PROCESS, 0) + 5, 19);
   }
 };
 
