@@ -1,5 +1,6 @@
 #include "cache/schema.h"
 
+#include "cache/checked_rows.h"
 #include "support/cache_directory.h"
 #include "support/files.h"
 #include "support/hash.h"
@@ -60,7 +61,21 @@ std::string row_checksum(const Key& key, std::string_view artifact) {
   return to_hex(FieldHasher().add("key", key).add("artifact", artifact).finish());
 }
 
+bool CheckedRows::is_intact(const Key& key, std::string_view checksum, std::string_view artifact) {
+  const std::hash<std::string_view> quick_hash;
+  const std::size_t mark = (quick_hash(key + std::string(checksum)) ^ quick_hash(artifact)) | 1;
+  std::atomic<std::size_t>& known = marks_[quick_hash(key) % marks_.size()];
+  if (known != mark && checksum != row_checksum(key, artifact))
+    return false;
+  known = mark;
+  return true;
+}
+
 std::optional<Row> find_row(sql::Database& database, const Key& key) {
+  return find_row(database, key, nullptr);
+}
+
+std::optional<Row> find_row(sql::Database& database, const Key& key, CheckedRows* checked) {
   sql::Statement found = database.query(
       "SELECT contents.rowid, checksum, worker, libdevice, ptxas, linker, compile_microseconds, "
       "typeof(artifact) "
@@ -71,7 +86,8 @@ std::optional<Row> find_row(sql::Database& database, const Key& key) {
   Row row{found.bytes(7) == "blob" ? database.read_blob("contents", "artifact", found.number(0)) : "",
           {found.bytes(2), found.bytes(3), found.bytes(4), found.bytes(5)},
           static_cast<std::uint64_t>(found.number(6))};
-  row.intact = found.bytes(1) == row_checksum(key, row.artifact);
+  row.intact = checked ? checked->is_intact(key, found.bytes(1), row.artifact)
+                       : found.bytes(1) == row_checksum(key, row.artifact);
   return row;
 }
 

@@ -1,6 +1,7 @@
 // Looking up and storing. upkeep.cpp and import.cpp have the rest of CacheWriter.
 #include "cache/writer.h"
 
+#include "cache/checked_rows.h"
 #include "cache/schema.h"
 
 #include <algorithm>
@@ -30,8 +31,9 @@ bool CacheWriter::make_fit(Entry& entry, const Artifact& artifact) const {
 }
 
 Result<Lookup> CacheWriter::find(const Key& key, const Provenance& current) {
+  static constinit CheckedRows checked; // What it knows is true of any cache.
   Result<std::optional<Row>> found =
-      read<std::optional<Row>>([&](sql::Database& database) { return find_row(database, key); });
+      read<std::optional<Row>>([&](sql::Database& database) { return find_row(database, key, &checked); });
   if (!found)
     return failure(found.error());
   std::optional<Row>& row = *found;

@@ -2,12 +2,10 @@
 
 #include "proto/wire.h"
 
-namespace perch {
+#include <protozero/buffer_string.hpp>
+#include <protozero/varint.hpp>
 
-template <>
-struct wire::Fields<StatusCall> {
-  static void visit(auto& x, auto&& field) { field(1, x.fresh); }
-};
+namespace perch {
 
 Result<CompileCall> decode_compile_call(std::string_view bytes) {
   std::string_view request;
@@ -30,16 +28,18 @@ Result<CompileCall> decode_compile_call(std::string_view bytes) {
       [&](CompileRequest&& decoded) { return CompileCall{std::move(decoded), std::string(client)}; });
 }
 
-Result<StatusCall> decode_status_call(std::string_view bytes) {
-  return wire::parse<StatusCall>(bytes, "call");
-}
-
-std::string encode_compile_answer(std::string_view key, const CompileReply& reply) {
-  std::string bytes;
-  protozero::pbf_writer writer(bytes);
-  writer.add_bytes(1, key.data(), key.size());
-  writer.add_message(2, encode(reply));
-  return bytes;
+std::string encode_answer_head(std::string_view key, const CompileReply& reply) {
+  const auto opening = [](protozero::pbf_tag_type tag, std::uint64_t length) {
+    std::string bytes;
+    protozero::add_varint_to_buffer(
+        &bytes, tag << 3 | static_cast<unsigned>(protozero::pbf_wire_type::length_delimited));
+    protozero::add_varint_to_buffer(&bytes, length);
+    return bytes;
+  };
+  const auto& [status, artifact, error, compile_microseconds, reason] = reply; // So that none is left out.
+  const std::string rest =
+      encode(CompileReply{status, {}, error, compile_microseconds, reason}) + opening(2, artifact.size());
+  return opening(1, key.size()) + std::string(key) + opening(2, rest.size() + artifact.size()) + rest;
 }
 
 } // namespace perch

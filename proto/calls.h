@@ -11,12 +11,9 @@ struct CompileCall {
   std::string client;
 };
 
-struct StatusCall {
-  bool fresh = false;
-};
-
 Result<CompileCall> decode_compile_call(std::string_view bytes);
-Result<StatusCall> decode_status_call(std::string_view bytes);
-std::string encode_compile_answer(std::string_view key, const CompileReply& reply);
+
+/// A CompileAnswer is these bytes, and then the reply's artifact.
+std::string encode_answer_head(std::string_view key, const CompileReply& reply);
 
 } // namespace perch

@@ -11,8 +11,9 @@ constexpr std::size_t largest_for_loop = 256 << 10;
 
 const grpc::Status exiting(grpc::UNAVAILABLE, "perchd is exiting");
 
-void answer_with(const Call::Handle& call, std::string bytes) {
-  call.answer([bytes = std::move(bytes)]() mutable { return std::move(bytes); });
+void answer_compile(const Call::Handle& call, const Key& key,
+                    const std::shared_ptr<const CompileReply>& reply) {
+  call.answer(encode_answer_head(key, *reply), {reply, &reply->artifact});
 }
 
 } // namespace
@@ -37,19 +38,16 @@ void Answers::submit(const Call::Handle& call, grpc::ByteBuffer& message, const 
   // Before the cache is asked, and in the same words whether or not there is such a file.
   if (const std::string& libdevice = decoded->request.options.libdevice;
       !visit.caller.local && !libdevice.empty() && libdevice != "none")
-    return answer_with(
-        call,
-        encode_compile_answer(key, {.status = CompileStatus::rejected,
-                                    .error = "a remote perchd uses only its own libdevice; do not name one",
-                                    .reason = std::string(reasons::bad_request)}));
+    return answer_compile(call, key,
+                          std::make_shared<const CompileReply>(CompileReply{
+                              .status = CompileStatus::rejected,
+                              .error = "a remote perchd uses only its own libdevice; do not name one",
+                              .reason = std::string(reasons::bad_request)}));
   const Client client{visit.caller, is_plain_label(decoded->client) ? decoded->client : ""};
-  Admission admission =
-      service_.submit({key, std::move(decoded->request), bytes, client, visit.id},
-                      [call, key](const std::shared_ptr<const CompileReply>& reply) {
-                        call.answer([key, reply] { return encode_compile_answer(key, *reply); });
-                      });
-  if (const auto* reply = std::get_if<CompileReply>(&admission))
-    answer_with(call, encode_compile_answer(key, *reply));
+  Admission admission = service_.submit({key, std::move(decoded->request), bytes, client, visit.id},
+                                        [call, key](const auto& reply) { answer_compile(call, key, reply); });
+  if (auto* reply = std::get_if<CompileReply>(&admission))
+    answer_compile(call, key, std::make_shared<const CompileReply>(std::move(*reply)));
   else if (auto* ticket = std::get_if<Ticket>(&admission))
     call.hold([&service = service_, ticket = std::move(*ticket)] { service.withdraw(ticket); });
   else
@@ -66,15 +64,7 @@ void Answers::get_status(Call& call) {
   const Call::Handle handle = call.handle();
   if (const auto visit = callers_.receive(call.context, Right::ask); !visit)
     return handle.refuse(visit.error());
-  const Result<StatusCall> asked = decode_status_call(take_bytes(call.request));
-  if (!asked)
-    return handle.refuse({grpc::INVALID_ARGUMENT, asked.error()});
-  if (!asked->fresh)
-    return answer_with(handle, encode(status()));
-  fresh_statuses_.run([this, handle] {
-    static_cast<void>(service_.cache().fold_hits()); // Failing that, the counts are only older.
-    answer_with(handle, encode(status()));
-  });
+  statuses_.run([this, handle] { handle.answer(encode(status())); });
 }
 
 void Answers::change_tunings(Call& call) {
@@ -96,7 +86,7 @@ void Answers::change_tunings(Call& call) {
   changes_.run([this, handle, visit, change = std::move(*change)] {
     --changes_waiting_;
     if (const std::optional<TuningReply> reply = service_.change_tunings(change, visit->caller, visit->id))
-      answer_with(handle, encode(*reply));
+      handle.answer(encode(*reply));
     else
       handle.refuse(exiting);
   });

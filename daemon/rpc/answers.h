@@ -26,7 +26,7 @@ private:
   Callers& callers_;
   std::atomic<std::size_t> changes_waiting_ = 0;
   ThreadPool large_modules_{"perchd-large", 2};
-  ThreadPool fresh_statuses_{"perchd-status", 1};
+  ThreadPool statuses_{"perchd-status", 1}; // It may have to read the hit log.
   ThreadPool changes_{"perchd-tunings", 1}; // The service makes one at a time.
 };
 

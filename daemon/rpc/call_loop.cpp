@@ -70,14 +70,14 @@ void send(Mailbox& mailbox, std::uint64_t call, Mailbox::Message message) {
 Call::Handle::Handle(std::shared_ptr<Mailbox> mailbox, std::uint64_t number)
     : mailbox_(std::move(mailbox)), number_(number) {}
 
-void Call::Handle::answer(std::function<std::string()> encode) const {
-  send(*mailbox_, number_, [encode = std::move(encode)](Call* call) {
+void Call::Handle::answer(std::string head, std::shared_ptr<const std::string> tail) const {
+  send(*mailbox_, number_, [head = std::move(head), tail = std::move(tail)](Call* call) {
     if (!call || !call->is_open())
       return;
-    const grpc::Slice bytes(encode());
+    const grpc::Slice parts[] = {grpc::Slice(head), tail ? grpc::Slice(*tail) : grpc::Slice()};
     call->answered_ = true;
     ++call->sends_under_way_;
-    call->responder.Finish(grpc::ByteBuffer(&bytes, 1), grpc::Status::OK, &call->sending_);
+    call->responder.Finish(grpc::ByteBuffer(parts, std::size(parts)), grpc::Status::OK, &call->sending_);
   });
 }
 

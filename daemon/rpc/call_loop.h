@@ -24,7 +24,8 @@ public:
   /// Any thread may use one, even after its call or its loop has ended. On the loop's thread it acts at once.
   class Handle {
   public:
-    void answer(std::function<std::string()> encode) const;
+    /// The message is `head` and then any `tail`, which many calls may share.
+    void answer(std::string head, std::shared_ptr<const std::string> tail = nullptr) const;
     void refuse(grpc::Status status) const;
 
     /// Sends the initial metadata. `on_leaving` is called if the caller goes, or has gone, without an answer.

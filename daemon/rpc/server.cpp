@@ -4,6 +4,7 @@
 #include "daemon/rpc/answers.h"
 #include "proto/service.grpc.pb.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -121,6 +122,8 @@ Result<std::unique_ptr<Server>> Server::start(Service& service, Listeners& liste
   // poller, and the daemon would hold its directory's lock all that time.
   grpc_init();
   auto parts = std::make_unique<Parts>(service, listeners);
+  // Debian's Abseil checks every lock that gRPC takes against a graph, under one lock for the whole process.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;

@@ -116,6 +116,7 @@ TEST_F(Compile, ARejectionIsOneLine) {
 
 TEST_F(Compile, ACorruptEntryIsCompiledAgain) {
   const std::string artifact = compile("module").artifact;
+  EXPECT_EQ(compile("module").status, cached); // So the daemon has seen the row intact.
   sql::Database(database_path(daemon.cache_directory), sql::Access::write)
       .execute("UPDATE contents SET artifact = zeroblob(100)");
   EXPECT_EQ(compile("module").artifact, artifact);
