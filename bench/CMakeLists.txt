@@ -10,3 +10,7 @@ add_dependencies(perch-bench-client perch_client)
 add_executable(perch-bench-scale cache_scale.cpp)
 target_link_libraries(perch-bench-scale PRIVATE perch_connection perch_courier_link)
 add_dependencies(perch-bench-scale perch-courier perchd)
+
+find_package(CLI11 REQUIRED)
+add_executable(perch-bench-service service_load.cpp service_peer.cpp)
+target_link_libraries(perch-bench-service PRIVATE perch_grpc CLI11::CLI11)

@@ -53,16 +53,19 @@ target_link_libraries(perch_fleet PRIVATE perch_connection perch_log PkgConfig::
 target_link_libraries(perch_service PRIVATE perch_fleet)
 
 # The answering side.
+find_library(PERCH_GRPC_REFLECTION grpc++_reflection HINTS ${PERCH_GRPC_LIBRARY_DIRS} REQUIRED)
 add_library(perch_rpc STATIC rpc/answers.cpp rpc/call_loop.cpp rpc/callers.cpp rpc/listeners.cpp rpc/server.cpp)
 target_include_directories(perch_rpc SYSTEM PRIVATE ${generated})
-target_link_libraries(perch_rpc PUBLIC perch_connection PRIVATE perch_service PkgConfig::PERCH_GRPC)
+target_link_libraries(perch_rpc PUBLIC perch_connection PRIVATE perch_service ${PERCH_GRPC_REFLECTION} PkgConfig::PERCH_GRPC)
 
-# Not perch_rpc's, or each courier would load it too.
-find_library(PERCH_GRPC_REFLECTION grpc++_reflection HINTS ${PERCH_GRPC_LIBRARY_DIRS} REQUIRED)
+# For a benchmark or a test that makes gRPC's calls itself.
+add_library(perch_grpc INTERFACE)
+target_include_directories(perch_grpc SYSTEM INTERFACE ${generated})
+target_link_libraries(perch_grpc INTERFACE perch_connection PkgConfig::PERCH_GRPC)
 
 add_executable(perchd config/file.cpp config/setting.cpp config/sources.cpp doors.cpp main.cpp metrics.cpp
                       settings.cpp systemd.cpp)
 target_sources(perchd PRIVATE group.cpp)
-target_link_libraries(perchd PRIVATE perch_rpc ${PERCH_GRPC_REFLECTION} perch_service CLI11::CLI11 PkgConfig::PERCH_OPERATIONS)
+target_link_libraries(perchd PRIVATE perch_rpc perch_service CLI11::CLI11 PkgConfig::PERCH_OPERATIONS)
 target_sources(perchd PRIVATE config/documents.cpp)
 target_link_libraries(perchd PRIVATE perch_manual)

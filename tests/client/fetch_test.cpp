@@ -223,6 +223,16 @@ TEST(Fetch, EachFailureIsNamed) {
   }
 }
 
+TEST(Fetch, BusyIsNotRemembered) {
+  Host host;
+  host.set_reply(encode(CompileReply{.error = "perchd is busy", .reason = "busy"}));
+  host.submit("ir");
+  EXPECT_EQ(perch_wait(host.module, PERCH_FOREVER), PERCH_UNAVAILABLE);
+  reply_with_sample(host);
+  host.submit("ir");
+  EXPECT_EQ(perch_wait(host.module, PERCH_FOREVER), PERCH_OK);
+}
+
 TEST(Fetch, DisabledDoesNothing) {
   Host host(Settings{{"disable", "1"}});
   host.submit("ir");

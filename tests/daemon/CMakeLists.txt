@@ -11,3 +11,7 @@ add_dependencies(daemon_fixture stand_in_worker perchd perch-courier perch-worke
 add_executable(daemon_test compile_test.cpp lifetime_test.cpp priority_test.cpp retune_test.cpp)
 target_link_libraries(daemon_test PRIVATE daemon_fixture)
 add_test(NAME daemon COMMAND daemon_test)
+
+add_executable(queue_test queue_test.cpp server_test.cpp turns_test.cpp)
+target_link_libraries(queue_test PRIVATE daemon_fixture perch_grpc perch_rpc perch_service)
+add_test(NAME daemon.queue COMMAND queue_test)

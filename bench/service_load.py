@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Measures a fresh perchd's hits over gRPC, alone and beside compiles, and what it holds afterwards."""
+
+import argparse
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+from measure import BenchError, call
+from suite import DEFAULT_BUILD, Perch, private_perch
+
+SETTLING = 3  # Seconds. The daemon trims its heap after one.
+
+
+def succeed(perch: Perch, *arguments: str | Path) -> str:
+    done = perch.command(*arguments)
+    if done.returncode != 0:
+        raise BenchError(f"perch {arguments[0]} failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+def show_idle(process: str, when: str) -> None:
+    time.sleep(SETTLING)
+    facts = dict(re.findall(r"(\w+):\s+(\d+)", Path(f"/proc/{process}/status").read_text()))
+    resident, private = (int(facts[name]) * 1024 / 1e6 for name in ("VmRSS", "RssAnon"))
+    descriptors = len(os.listdir(f"/proc/{process}/fd"))
+    print(
+        f"Idle {when}: {resident:.1f} MB resident ({private:.1f} private),"
+        f" {facts['Threads']} threads, {descriptors} descriptors\n",
+        flush=True,
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="a finished build of Perch")
+    parser.add_argument("--seconds", default="5", help="for each server under each load")
+    options = parser.parse_args()
+    with private_perch(options.build) as perch:
+        text = succeed(perch, "bench", "module")
+        module = perch.folder / "module.ll"
+        module.write_text(text)
+        succeed(perch, "explain", module)
+        process = re.findall(r"process (\d+)", succeed(perch, "status"))[0]
+        show_idle(process, "after one compile")
+
+        server = f"unix:{perch.environment['PERCH_CACHE_DIR']}/perchd.sock"
+        generator = [options.build / "bin/perch-bench-service", module, "--server", server]
+        compiles = ["--compiles", str(2 * min(os.cpu_count() or 1, 8))]
+        for title, flags in {
+            "Hits alone": [],
+            "While compiles fill every worker": compiles,
+            "The same, at 5,000 a second": [*compiles, "--pace", "5000"],
+        }.items():
+            lengths = ["--seconds", options.seconds, "--peer-seconds", options.seconds]
+            print(f"{title}\n{call(*generator, *lengths, *flags)}", flush=True)
+        show_idle(process, "after those")
+
+        module.write_text(text + f"; {'x' * 1021}\n" * 65536)
+        succeed(perch, "explain", module)
+        show_idle(process, "after a module of 64 MiB")
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except BenchError as error:
+        sys.exit(f"service_load.py: {error}")
