@@ -46,11 +46,10 @@ add_library(perch_connection STATIC
 target_include_directories(perch_connection SYSTEM PRIVATE ${generated})
 target_link_libraries(perch_connection PUBLIC perch_cache perch_credentials PRIVATE PkgConfig::PERCH_GRPC)
 
-add_library(perch_fleet STATIC
+target_sources(perch_service PRIVATE
   fleet/build_identity.cpp fleet/fleet.cpp fleet/leases.cpp fleet/miss.cpp fleet/redis.cpp fleet/redis_address.cpp
   fleet/redis_link.cpp fleet/replicas.cpp fleet/shared_entry.cpp fleet/upstreams.cpp)
-target_link_libraries(perch_fleet PRIVATE perch_connection perch_log PkgConfig::PERCH_HIREDIS)
-target_link_libraries(perch_service PRIVATE perch_fleet)
+target_link_libraries(perch_service PRIVATE perch_connection PkgConfig::PERCH_HIREDIS)
 
 # The answering side.
 find_library(PERCH_GRPC_REFLECTION grpc++_reflection HINTS ${PERCH_GRPC_LIBRARY_DIRS} REQUIRED)

@@ -2,6 +2,7 @@
 
 #include "daemon/fleet/replicas.h"
 #include "daemon/fleet/upstreams.h"
+#include "daemon/service/failure_memory.h"
 #include "proto/artifact.h"
 #include "proto/reasons.h"
 
@@ -95,7 +96,7 @@ Obtained Fleet::ask_around(const Miss& miss) {
     CompileReply reply = ask_upstreams(miss, has_worker);
     const bool as_good_as_here = holds_artifact(reply)
                                      ? miss.tools.libdevice.empty() || !lacked_libdevice(reply.artifact)
-                                     : module_is_at_fault(reply);
+                                     : is_fault_of_module(reply, /*idle=*/!miss.is_awaited());
     if (!has_worker || as_good_as_here || closed_)
       return {std::move(reply), true};
   }

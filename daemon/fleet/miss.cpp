@@ -7,12 +7,6 @@
 
 namespace perch {
 
-bool module_is_at_fault(const CompileReply& reply) {
-  return reply.status == CompileStatus::failed &&
-         (reply.reason == reasons::crash || reply.reason == reasons::time_limit ||
-          reply.reason == reasons::memory_limit);
-}
-
 std::vector<Tuning> tunings_for(const Miss& miss, std::string_view artifact) {
   const CompileOptions& options = miss.request.options;
   if (miss.tunings.empty() || options.embed || !options.tunings.empty())

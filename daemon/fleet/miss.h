@@ -38,9 +38,6 @@ inline bool holds_artifact(const CompileReply& reply) {
   return reply.status == CompileStatus::compiled || reply.status == CompileStatus::cached;
 }
 
-/// Whether another machine with the same limits would probably fail too, and at some cost.
-bool module_is_at_fault(const CompileReply& reply);
-
 /// Those of the miss's tunings that would shape this encoded artifact.
 std::vector<Tuning> tunings_for(const Miss& miss, std::string_view artifact);
 

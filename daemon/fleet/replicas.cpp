@@ -1,6 +1,7 @@
 #include "daemon/fleet/replicas.h"
 
 #include "daemon/fleet/shared_entry.h"
+#include "daemon/service/failure_memory.h"
 #include "proto/artifact.h"
 #include "proto/reasons.h"
 
@@ -117,10 +118,8 @@ std::optional<CompileReply> Replicas::judge(const Miss& miss, Lease& lease,
 void Replicas::publish(const Miss& miss, Lease& lease, const CompileReply& reply) {
   SharedEntry entry{reply};
   const bool made = holds_artifact(reply);
-  if (made ? !tunings_for(miss, reply.artifact).empty() : !module_is_at_fault(reply))
-    return;
-  // A worker that nobody awaits may get so little of the machine that its time says nothing of the module.
-  if (reply.reason == reasons::time_limit && !miss.is_awaited())
+  if (made ? !tunings_for(miss, reply.artifact).empty()
+           : !is_fault_of_module(reply, /*idle=*/!miss.is_awaited()))
     return;
   std::chrono::milliseconds expiry = settings_.expiry;
   if (!made || decode_artifact(reply.artifact).value_or(Artifact()).cut_short) {

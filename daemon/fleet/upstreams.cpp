@@ -1,6 +1,7 @@
 #include "daemon/fleet/upstreams.h"
 
 #include "daemon/log.h"
+#include "daemon/service/failure_memory.h"
 #include "proto/artifact.h"
 #include "proto/reasons.h"
 #include "support/text.h"
@@ -45,20 +46,31 @@ CompileReply Upstreams::ask(const CompileRequest& request, const std::function<b
                             Fallback fallback) {
   CompileRequest passed = request;
   std::optional<CompileReply> refusal;
-  for (Upstream* upstream : candidates(fallback)) {
+  // Those that are resting go to the end, where they are asked only as a last resort.
+  std::vector<Upstream*> order;
+  for (Upstream& upstream : upstreams_)
+    order.push_back(&upstream);
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    Upstream* const upstream = order[i];
+    if (i < upstreams_.size() && !wake(*upstream)) {
+      if (fallback == Fallback::none)
+        order.push_back(upstream);
+      continue;
+    }
+    const Clock::time_point start = Clock::now();
     rpc::CallResult<CompileReply> reply = call(*upstream, passed, is_awaited);
     if (!reply && reply.error().daemon_left && !closed_) // Behind a load balancer, another replica answers.
       reply = call(*upstream, passed, is_awaited);
     if (closed_ && !reply)
       return stopped_reply();
-    note(*upstream, reply);
+    note(*upstream, reply, start);
     if (!reply)
       continue;
     if (holds_artifact(*reply))
       return std::move(*reply);
     if (reply->status != CompileStatus::rejected)
       reply->error = "at " + upstream->endpoint.url() + ", " + reply->error;
-    if (module_is_at_fault(*reply))
+    if (is_fault_of_module(*reply, passed.prefetch))
       return std::move(*reply);
     if (!refusal || refusal->status != CompileStatus::rejected)
       refusal = std::move(*reply);
@@ -68,20 +80,13 @@ CompileReply Upstreams::ask(const CompileRequest& request, const std::function<b
   return {.error = faults(), .reason = std::string(reasons::upstream)};
 }
 
-std::vector<Upstreams::Upstream*> Upstreams::candidates(Fallback fallback) {
+bool Upstreams::wake(Upstream& upstream) {
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
-  std::vector<Upstream*> chosen;
-  for (Upstream& upstream : upstreams_)
-    if (now >= upstream.resting_until) {
-      chosen.push_back(&upstream);
-      // After a rest, one request finds out whether it is back.
-      upstream.resting_until = now + upstream.rest;
-    }
-  if (chosen.empty() && fallback == Fallback::none)
-    for (Upstream& upstream : upstreams_)
-      chosen.push_back(&upstream);
-  return chosen;
+  if (now < upstream.resting_until)
+    return false;
+  upstream.resting_until = now + upstream.rest; // After a rest, one request finds out whether it is back.
+  return true;
 }
 
 rpc::CallResult<CompileReply> Upstreams::call(Upstream& upstream, CompileRequest& request,
@@ -128,24 +133,26 @@ rpc::CallResult<> Upstreams::check_for_loop(Upstream& upstream, const FleetStatu
   if (loops)
     return fault("leads back to this daemon");
   // It is back, and others need not wait for this compile to find that out.
+  upstream.rest = 0s;
   upstream.resting_until = {};
   return {};
 }
 
-void Upstreams::note(Upstream& upstream, const rpc::CallResult<CompileReply>& outcome) {
+void Upstreams::note(Upstream& upstream, const rpc::CallResult<CompileReply>& outcome,
+                     Clock::time_point start) {
   const std::lock_guard lock(mutex_);
   PeerStatus& status = upstream.status;
   if (outcome) {
     results_ += holds_artifact(*outcome) ? 1 : 0;
     status.fault.clear();
-    upstream.rest = 0s;
-    upstream.resting_until = {};
     return;
   }
   ++status.errors;
   if (const std::string now = one_line(outcome.error().message); std::exchange(status.fault, now) != now)
     spdlog::warn("the upstream {} {}", status.address, now);
-  upstream.rest = std::clamp(upstream.rest * 2, 1s, longest_rest);
+  // Calls that were under way together have met one fault.
+  const int growth = start > std::exchange(upstream.last_failure, Clock::now()) ? 2 : 1;
+  upstream.rest = std::clamp(upstream.rest * growth, 1s, longest_rest);
   upstream.resting_until = Clock::now() + upstream.rest;
 }
 

@@ -28,7 +28,7 @@ public:
 
   /// An artifact or a failure that is the module's fault, from the first that gives either. Or else a
   /// refusal, or `unavailable` with what went wrong. An upstream that failed lately is left to rest, unless
-  /// all did and there is nothing to fall back on.
+  /// there is nothing else to fall back on.
   CompileReply ask(const CompileRequest& request, const std::function<bool()>& is_awaited, Fallback fallback);
 
   void describe(FleetStatus& status);
@@ -42,13 +42,15 @@ private:
     std::vector<std::string> reach;
     std::chrono::seconds rest{0};
     Clock::time_point resting_until;
+    Clock::time_point last_failure;
   };
 
-  std::vector<Upstream*> candidates(Fallback fallback);
+  /// False while it rests.
+  bool wake(Upstream& upstream);
   rpc::CallResult<CompileReply> call(Upstream& upstream, CompileRequest& request,
                                      const std::function<bool()>& is_awaited);
   rpc::CallResult<> check_for_loop(Upstream& upstream, const FleetStatus& status);
-  void note(Upstream& upstream, const rpc::CallResult<CompileReply>& outcome);
+  void note(Upstream& upstream, const rpc::CallResult<CompileReply>& outcome, Clock::time_point start);
   std::string faults();
 
   const UpstreamSettings settings_;
