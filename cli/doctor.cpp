@@ -50,9 +50,15 @@ Finding check_cache(const std::string& directory) {
   return {"cache", Health::ok, directory + ", " + count_of(totals->artifacts, "artifact")};
 }
 
+bool is_remote(const DaemonAddress& daemon) {
+  return !daemon.server.empty() && !daemon.server.starts_with("unix:");
+}
+
 Finding check_daemon(const DaemonAddress& daemon, const Result<ControlReply>& reply) {
   if (!reply)
-    return {"daemon", Health::broken, reply.error(), "its log is " + daemon.cache_directory + "/perchd.log"};
+    return {"daemon", Health::broken, reply.error(),
+            is_remote(daemon) ? "check PERCH_SERVER and its credentials"
+                              : "its log is " + daemon.cache_directory + "/perchd.log"};
   if (reply->running)
     return {"daemon", Health::ok, "running as process " + std::to_string(reply->status.process)};
   const Result<Finished> tried = run_program({{program_folder() + "/perchd", "--version"}});
@@ -96,6 +102,20 @@ Finding check_worker(const DaemonStatus& tools) {
                 (artifact->remarks.empty() ? "" : ": " + artifact->remarks.front().message),
             advice};
   return {"worker", Health::ok, tools.worker + " compiled a trial loop"};
+}
+
+/// Where the worker is on another machine. No cache may answer, so the module is a new one each time.
+Finding check_remote_worker(const DaemonAddress& daemon) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  CompileRequest request{"; " + std::to_string(now) + trial_module, compile_options_from_environment()};
+  request.options.force = true;
+  const CompileReply reply = compile_through_courier(daemon, request);
+  if (const Result<Artifact> artifact = decode_artifact(reply.artifact);
+      artifact && !artifact->regions.empty())
+    return {"worker", Health::ok, "another machine compiled a trial loop"};
+  return {"worker", Health::broken,
+          reply.error.empty() ? "a trial loop was not offloaded" : "a trial compile failed: " + reply.error,
+          "install perch-worker or check PERCH_WORKER, or else check the server or the upstreams"};
 }
 
 /// What a running daemon found counts, since it is the one that compiles.
@@ -143,19 +163,23 @@ Result<> doctor() {
   const Result<ControlReply> reply = control_through_courier(daemon, "status");
   const DaemonStatus tools = tools_in_use(reply);
   const std::string toolkit = "install a CUDA toolkit";
-  std::vector<Finding> findings{check_cache(daemon.cache_directory), check_daemon(daemon, reply),
-                                check_worker(tools),
-                                check_sandbox(reply && reply->running ? &reply->status : nullptr),
-                                check_tool("linker", tools.linker, "PERCH_LINKER", Health::broken,
-                                           "nothing can be offloaded", "install binutils or lld")};
+  std::vector<Finding> findings{check_cache(daemon.cache_directory), check_daemon(daemon, reply)};
+  // A remote daemon's paths are of its machine, and must not be run here.
+  const bool compiles_here = !is_remote(daemon) && access(tools.worker.c_str(), X_OK) == 0;
+  findings.push_back(compiles_here ? check_worker(tools) : check_remote_worker(daemon));
+  findings.push_back(check_sandbox(reply && reply->running ? &reply->status : nullptr));
+  if (compiles_here)
+    findings.push_back(check_tool("linker", tools.linker, "PERCH_LINKER", Health::broken,
+                                  "nothing can be offloaded", "install binutils or lld"));
   const GpuChoice choice = choose_gpu();
-  if (choice.api == gpu::Api::cuda) {
+  if (choice.api == gpu::Api::cuda && compiles_here) {
     findings.push_back(check_tool("ptxas", tools.ptxas, "PERCH_PTXAS", Health::missing,
                                   "kernels are checked and assembled only by the driver", toolkit));
     findings.push_back(check_tool("libdevice", tools.libdevice, "PERCH_LIBDEVICE", Health::missing,
                                   "loops that call sin, exp and the like stay on the CPU", toolkit));
-    std::ranges::move(check_cuda(choice), std::back_inserter(findings));
   }
+  if (choice.api == gpu::Api::cuda)
+    std::ranges::move(check_cuda(choice), std::back_inserter(findings));
   std::ranges::move(check_opencl(choice), std::back_inserter(findings));
 
   std::string broken;

@@ -2,10 +2,13 @@
 
 import shutil
 import socket
+import ssl
 
 import pytest
-from daemons import eventually, perchd_program
+from daemons import PATIENCE, eventually, perchd_program
 from network import ADMIN_TOKEN, TOKEN, address_of, fleet_of, free_port, openssl, write_secret
+
+SERVING = b"\x08\x01"
 
 
 @pytest.fixture
@@ -63,6 +66,40 @@ def test_a_certificate_lets_in_and_only_an_admins_may_stop(daemon, client, crede
     ops = credentials.trusting | identity(authority.issue("ops"))
     assert client.perch("stop", env={"PERCH_SERVER": address, **ops}).returncode == 0
     assert daemon.wait() == 0
+
+
+def ask_health(address, authority):
+    """As gRPC's clients do, in HTTP/2 frames. Returns the answer's message."""
+
+    def frame(kind, flags, stream, payload):
+        return len(payload).to_bytes(3, "big") + bytes([kind, flags, 0, 0, 0, stream]) + payload
+
+    fields = {
+        ":method": "POST",
+        ":scheme": "https",
+        ":path": "/grpc.health.v1.Health/Check",
+        ":authority": "perchd",
+        "content-type": "application/grpc",
+        "te": "trailers",
+    }
+    headers = b"".join(bytes([0, len(n), *n.encode(), len(v), *v.encode()]) for n, v in fields.items())
+    tls = ssl.create_default_context(cafile=authority)
+    tls.verify_flags = ssl.VERIFY_DEFAULT
+    tls.set_alpn_protocols(["h2"])
+    plain = socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2])), PATIENCE)
+    with tls.wrap_socket(plain, server_hostname="127.0.0.1") as link, link.makefile("rb") as answers:
+        link.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0, b""))
+        link.sendall(frame(1, 4, 1, headers) + frame(0, 1, 1, bytes(5)))
+        while head := answers.read(9):
+            payload = answers.read(int.from_bytes(head[:3], "big"))
+            if head[3] == 0:
+                return payload[5:]
+    return None
+
+
+def test_health_needs_no_credentials(daemon, credentials):
+    authority = credentials.authority.certificate
+    assert ask_health(credentials.serve(daemon, "--listen-client-ca", authority), authority) == SERVING
 
 
 def test_a_client_refuses_a_server_that_it_cannot_verify(new_daemon, client, credentials):

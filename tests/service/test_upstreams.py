@@ -110,11 +110,12 @@ def test_a_loop_of_upstreams_is_broken(new_daemon, credentials, size):
     assert any("leads back to this daemon" in daemon.log() for daemon in ring)
 
 
-def test_a_machine_with_no_worker_specialises(daemon, laptop, credentials):
+def test_a_machine_with_no_worker_runs_and_specialises_real_code(daemon, laptop, credentials):
     module, report = laptop.folder / "tunable.ll", laptop.folder / "report.json"
     unoptimised = ["-O2", "-Xclang", "-disable-llvm-passes", "-fno-math-errno", "-S", "-emit-llvm"]
     subprocess.run(["clang-22", *unoptimised, TUNABLE, "-o", module], check=True, timeout=PATIENCE)
-    laptop.start("--upstreams", credentials.serve(daemon.use_real_worker()))
+    address = credentials.serve(daemon.use_real_worker())
+    laptop.start("--upstreams", address)
     command = ["run", "--wait", "--force", "--device", "cpu", "--report", report, module, "37", "37", "37"]
     expected = laptop.perch(*command, env={"PERCH_DISABLE": "1"}).stdout
 
@@ -126,3 +127,11 @@ def test_a_machine_with_no_worker_specialises(daemon, laptop, credentials):
 
     eventually(lambda: runs_a_variant(laptop, {"PERCH_SPECIALISE": "eager"}))
     assert not runs_a_variant(daemon, {"PERCH_SPECIALISE": "off"})
+
+    # A host that calls the server itself, and the doctor on both kinds of machine.
+    direct = {"PERCH_SERVER": address, "PERCH_CACHE_DIR": str(laptop.folder / "unused")}
+    assert not runs_a_variant(laptop, direct | {"PERCH_SPECIALISE": "eager"})
+    for env in ({}, direct):
+        assert "another machine compiled a trial loop" in laptop.perch("doctor", env=env).stdout
+    daemon.end()
+    assert "refused the connection" in laptop.perch("doctor").stdout
