@@ -92,6 +92,8 @@ install(FILES ${staged}/perch.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig C
 
 install(FILES deploy/systemd/perchd.service deploy/systemd/perchd.socket
         DESTINATION lib/systemd/system COMPONENT service)
+configure_file(cmake/install_unit.cmake.in ${staged}/install_unit.cmake @ONLY)
+install(SCRIPT ${staged}/install_unit.cmake COMPONENT service)
 install(FILES deploy/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME perch.conf COMPONENT service)
 install(FILES deploy/systemd/tmpfiles.conf DESTINATION lib/tmpfiles.d RENAME perch.conf COMPONENT service)
 install(FILES deploy/perchd.toml DESTINATION ${data}/perch COMPONENT service)

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 from daemons import Daemon
 from harness import emit_ir
-from installations import ROOT, install, user_of
+from installations import ROOT, call, install, user_of
+from network import TOKEN, Credentials, write_secret
 
 
 @pytest.fixture(scope="session")
@@ -35,3 +36,16 @@ def daemon(build, tmp_path_factory):
     made = Daemon(build, tmp_path_factory.mktemp("d") / "0").use_real_worker()
     yield made
     made.end()
+
+
+@pytest.fixture(scope="session")
+def secrets(build, tmp_path_factory):
+    """A folder with the files that the settings in deploy/ name."""
+    made, folder = Credentials(tmp_path_factory.mktemp("made")), tmp_path_factory.mktemp("secrets")
+    sources = {"tls.crt": made.certificate, "tls.key": made.key, "ca.crt": made.authority.certificate}
+    for name, source in {**sources, "tokens": made.tokens}.items():
+        write_secret(folder / name, source.read_text())
+    write_secret(folder / "token", TOKEN)
+    write_secret(folder / "redis-password", "0123456789abcdef")
+    call(build / "bin/perch", "cache", "keygen", folder / "seal.key")
+    return folder

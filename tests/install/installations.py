@@ -40,7 +40,7 @@ def missing(*programs: str) -> bool:
 
 
 def install(build: Path, prefix: Path, *components: str) -> Path:
-    for choice in [("--component", name) for name in components] or [()]:
+    for choice in [["--component", name] for name in components] or [[]]:
         call("cmake", "--install", build, "--prefix", prefix, *choice)
     return prefix
 
