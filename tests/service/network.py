@@ -19,9 +19,10 @@ def write_secret(path: Path, text: str) -> Path:
 
 
 def free_ports(count: int) -> list[int]:
+    ports: list[int] = []
     with ExitStack() as stack:
         probes = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        ports = [probe.getsockname()[1] for probe in probes]
+        ports.extend(probe.getsockname()[1] for probe in probes)
     return ports
 
 
