@@ -108,3 +108,14 @@ def test_a_function_without_a_nest_is_compiled_as_before(project):
         return re.search(r"^report:.*?\.cfi_endproc", text, re.DOTALL | re.MULTILINE)[0]
 
     assert code_of_report("perch", "cc") == code_of_report("clang-22")
+
+
+def test_a_program_built_for_opencl(project):
+    project.do(
+        "perch", "cc", "-O2", "--perch-force", "--perch-gpu-arch=opencl", "main.c", "scale.c", "report.c"
+    )
+    pocl = {"PATH": os.environ["PATH"], "POCL_CACHE_DIR": str(project.folder / "pocl")}  # It runs ld.
+    run = project.run("./a.out", device="opencl", env=pocl)
+    assert run.output == RIGHT and run.runs("opencl"), run.report
+    run = project.run("./a.out", device="cuda")
+    assert run.output == RIGHT and "no cuda back end" in run.report["regions"][0]["fallbacks"]

@@ -236,3 +236,23 @@ def test_the_wheel_runs_the_readmes_example(tmp_path):
             run(site / "perch/native/bin/perch", "stop")
     assert "runs Perch's code" in output and "on threads" in output
     assert str(site / "perch/native/lib/libperch.so") in output and str(BUILD) not in output
+
+
+def test_opencl_beside_numbas_own_llvm(script, tmp_path):
+    program = """
+        import json, numpy as np, perch
+
+        @perch.jit
+        def step(x):
+            for i in range(len(x)):
+                x[i] = 2 * x[i] + 1
+
+        x = np.arange(1000.0)
+        step(x)
+        step.wait()
+        step(x)
+        opencl = sum(region["runs"]["opencl"] for region in step.report()["regions"])
+        print(json.dumps({"right": bool((x == 4 * np.arange(1000.0) + 3).all()), "runs": opencl}))
+    """
+    result = script(program, PERCH_DEVICE="opencl", POCL_CACHE_DIR=str(tmp_path / "pocl"))
+    assert result["right"] and result["runs"] >= 1
