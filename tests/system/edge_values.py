@@ -44,7 +44,7 @@ def integer_operations(bits: int) -> Iterator[Operation]:
     for name in ("sdiv", "srem", "udiv", "urem"):
         yield Operation(t, t, f"%r = {name} {t} %a, %b", lambda a, b: b != 0 and (a, b) != (least, -1))
     for name in ("shl", "lshr", "ashr"):
-        yield Operation(t, t, f"%r = {name} {t} %a, %b", lambda _, b: 0 <= b < bits)
+        yield Operation(t, t, f"%r = {name} {t} %a, %b", lambda _, b: b in range(bits))
     for name in ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"):
         yield Operation(t, "i1", f"%r = icmp {name} {t} %a, %b")
     for name in ("smin", "smax", "umin", "umax", "sadd.sat", "ssub.sat", "uadd.sat", "usub.sat"):

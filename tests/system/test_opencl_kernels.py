@@ -29,6 +29,7 @@ SAMPLE = {
     ),
     "oclgrind": ("bit_fields_and_unions", "data_conditions", "misaligned", "reduce_in_memory", "switch"),
 }
+TOO_LONG_TO_INTERPRET = ("huge_grid",)
 CHECKED_DIVISION = """#include <stdio.h>
 long a[64], b[64], c[64];
 __attribute__((noinline)) int kernel(void) {
@@ -49,7 +50,8 @@ int main(void) { printf("%d %d %d\\n", with(2), with(0), with(-1)); }
 
 
 def cases_for(device):
-    return [(device, case) for case in CASES if EVERYTHING or case.stem in SAMPLE[device]]
+    cases = [case for case in CASES if EVERYTHING or case.stem in SAMPLE[device]]
+    return [(device, case) for case in cases if device == "pocl" or case.stem not in TOO_LONG_TO_INTERPRET]
 
 
 def sampled(always, others):
@@ -114,7 +116,9 @@ def test_each_operation_at_the_edges_of_its_types(pocl, tmp_path, group):
 def test_case(device, case, tmp_path):
     run = run_cleanly(device, emit_ir(case, tmp_path / "case.bc"))
     assert run.stdout.decode() == expected_output(case).decode()
-    if "offload" in expectations(case):
+    if any("lacks correctly rounded" in region.get("error", "") for region in run.regions()):
+        assert device.launcher, "only Oclgrind lacks it"
+    elif "offload" in expectations(case):
         assert run.runs("opencl") > 0 and run.max_threads() >= 32, run.report
 
 

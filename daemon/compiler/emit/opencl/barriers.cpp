@@ -1,7 +1,7 @@
 // OpenCL allows a barrier under a condition that is the same for the whole work-group. PoCL 3.1 miscompiles
 // that if the work-items then part ways and reach the end of the `if` by different paths: it sends them all
 // along the first one's. A barrier at the branch's end leaves it one path. Another behind the `if` keeps the
-// optimiser from pulling later tests inside. Both are outside the loop over chunks, where the time goes.
+// optimiser from pulling later tests inside. Most such tests come once for each tile, so that is cheap.
 
 #include "daemon/compiler/emit/opencl/tree.h"
 
