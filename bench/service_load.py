@@ -21,16 +21,25 @@ def succeed(perch: Perch, *arguments: str | Path) -> str:
     return done.stdout
 
 
-def show_idle(process: str, when: str) -> None:
-    time.sleep(SETTLING)
+def start_daemon(perch: Perch) -> tuple[Path, str]:
+    """Has it compile the benchmarks' module. Returns that, and the daemon's process."""
+    module = perch.folder / "module.ll"
+    module.write_text(succeed(perch, "bench", "module"))
+    succeed(perch, "explain", module)
+    return module, re.findall(r"process (\d+)", succeed(perch, "status"))[0]
+
+
+def holdings(process: str) -> str:
     facts = dict(re.findall(r"(\w+):\s+(\d+)", Path(f"/proc/{process}/status").read_text()))
     resident, private = (int(facts[name]) * 1024 / 1e6 for name in ("VmRSS", "RssAnon"))
     descriptors = len(os.listdir(f"/proc/{process}/fd"))
-    print(
-        f"Idle {when}: {resident:.1f} MB resident ({private:.1f} private),"
-        f" {facts['Threads']} threads, {descriptors} descriptors\n",
-        flush=True,
-    )
+    memory = f"{resident:.1f} MB resident ({private:.1f} private)"
+    return f"{memory}, {facts['Threads']} threads, {descriptors} descriptors"
+
+
+def show_idle(process: str, when: str) -> None:
+    time.sleep(SETTLING)
+    print(f"Idle {when}: {holdings(process)}\n", flush=True)
 
 
 def main() -> int:
@@ -39,11 +48,7 @@ def main() -> int:
     parser.add_argument("--seconds", default="5", help="for each server under each load")
     options = parser.parse_args()
     with private_perch(options.build) as perch:
-        text = succeed(perch, "bench", "module")
-        module = perch.folder / "module.ll"
-        module.write_text(text)
-        succeed(perch, "explain", module)
-        process = re.findall(r"process (\d+)", succeed(perch, "status"))[0]
+        module, process = start_daemon(perch)
         show_idle(process, "after one compile")
 
         server = f"unix:{perch.environment['PERCH_CACHE_DIR']}/perchd.sock"
@@ -58,7 +63,7 @@ def main() -> int:
             print(f"{title}\n{call(*generator, *lengths, *flags)}", flush=True)
         show_idle(process, "after those")
 
-        module.write_text(text + f"; {'x' * 1021}\n" * 65536)
+        module.write_text(module.read_text() + f"; {'x' * 1021}\n" * 65536)
         succeed(perch, "explain", module)
         show_idle(process, "after a module of 64 MiB")
     return 0

@@ -25,8 +25,7 @@ def eventually(condition: Callable[[], T]) -> T:
 
 
 def perchd_program(build: Path) -> Path:
-    """PERCH_TESTED_DAEMON names one that was built with a sanitizer."""
-    return Path(os.environ.get("PERCH_TESTED_DAEMON", build / "bin/perchd"))
+    return build / "bin/perchd"
 
 
 def clean_environment() -> dict[str, str]:
