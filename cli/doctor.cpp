@@ -105,7 +105,7 @@ Finding check_worker(const DaemonStatus& tools) {
 }
 
 /// Where the worker is on another machine. No cache may answer, so the module is a new one each time.
-Finding check_remote_worker(const DaemonAddress& daemon) {
+Finding check_remote_worker(const DaemonAddress& daemon, const std::string& local_worker) {
   const auto now = std::chrono::system_clock::now().time_since_epoch().count();
   CompileRequest request{"; " + std::to_string(now) + trial_module, compile_options_from_environment()};
   request.options.force = true;
@@ -113,8 +113,10 @@ Finding check_remote_worker(const DaemonAddress& daemon) {
   if (const Result<Artifact> artifact = decode_artifact(reply.artifact);
       artifact && !artifact->regions.empty())
     return {"worker", Health::ok, "another machine compiled a trial loop"};
+  const std::string absence = is_remote(daemon) ? "" : "there is none at " + local_worker + ", and ";
   return {"worker", Health::broken,
-          reply.error.empty() ? "a trial loop was not offloaded" : "a trial compile failed: " + reply.error,
+          absence + (reply.error.empty() ? "a trial loop was not offloaded"
+                                         : "a trial compile failed: " + reply.error),
           "install perch-worker or check PERCH_WORKER, or else check the server or the upstreams"};
 }
 
@@ -166,7 +168,7 @@ Result<> doctor() {
   std::vector<Finding> findings{check_cache(daemon.cache_directory), check_daemon(daemon, reply)};
   // A remote daemon's paths are of its machine, and must not be run here.
   const bool compiles_here = !is_remote(daemon) && access(tools.worker.c_str(), X_OK) == 0;
-  findings.push_back(compiles_here ? check_worker(tools) : check_remote_worker(daemon));
+  findings.push_back(compiles_here ? check_worker(tools) : check_remote_worker(daemon, tools.worker));
   findings.push_back(check_sandbox(reply && reply->running ? &reply->status : nullptr));
   if (compiles_here)
     findings.push_back(check_tool("linker", tools.linker, "PERCH_LINKER", Health::broken,

@@ -19,8 +19,10 @@ bool is_hit(Kind kind, const std::string& artifact, const std::string& source) {
 Lab::Lab(TemporaryFolder folder)
     : folder_(std::move(folder)), daemon_{path("cache"), "", copy_environment()} {
   std::erase_if(daemon_.environment, [](const std::string& entry) { return entry.starts_with("CCACHE_"); });
-  for (const char* name : {"PERCH_SERVER", "PERCH_REPORT", "PERCH_DISABLE", "PERCH_LOG"})
+  for (const char* name :
+       {"PERCH_SERVER", "PERCH_REPORT", "PERCH_DISABLE", "PERCH_LOG", "PERCH_UPSTREAMS", "PERCH_REDIS"})
     set_variable(daemon_.environment, name, "");
+  set_variable(daemon_.environment, "PERCH_CONFIG", "none"); // A cold compile must not come from elsewhere.
   set_variable(daemon_.environment, "PERCH_CACHE_DIR", daemon_.cache_directory);
 }
 

@@ -103,7 +103,6 @@ TEST_F(Cli, EveryErrorIsOneLine) {
   expect_error({"explain"}, 2, "MODULE");
   expect_error({"explain", "--faster", sample}, 2, "unknown option '--faster'");
   expect_error({"explain", scratch / "no\nfile"}, 1, "no\\nfile: No such file");
-  expect_error({"compile", "--emit", "opencl", sample}, 1, "not supported");
   expect_error({"compile", "--emit", "sass", sample}, 1, "sass");
   expect_error({"compile", "-o", sample, sample}, 1, "overwrite");
   expect_error({"compile", "-o", scratch / "absent/out", sample}, 1, "cannot write");

@@ -39,12 +39,13 @@ TEST(Agreement, Artifact) {
       samples { size: 2 operations: 3 threaded: 4 forks: 5 bytes_to_device: 6 bytes_to_host: 7 bytes_held: 8
                 kernels { launches: 9 threads: 10 operations: 11 } }
       nest: "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa" site: "site"
-      variant { size_class: "8x4" parameters: "7,4" gpu: "gpu" cpu: "cpu" choices: "choices" on_trial: true } }
+      variant { size_class: "8x4" parameters: "7,4" gpu: "gpu" cpu: "cpu" choices: "choices" on_trial: true }
+      opencl {} }
     regions {
       function: "_Z4stepPd" location {} kernels { name: "step_0" block_x: 1 block_y: 1 block_z: 1 }
       ptx: ".version 6.0\n.target sm_70\n.address_size 64\n.visible .entry step_0() { ret; }\n"
       cpu { threaded: true exact: true gpu_parts: true }
-      nest: "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb" variant {} }
+      nest: "bbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbbb" variant {} opencl {} }
     remarks { function: "gemm" location { file: "gemm.c" line: 14 } loop: 2 depth: 1 offloaded: true
               message: "runs in parallel" on_cpu: true cpu_reason: "small" cpu_message: "is tiled" }
     remarks { function: "main" location { file: "gemm.c" line: 30 } loop: 1 depth: 1 reason: "call"
@@ -52,6 +53,19 @@ TEST(Agreement, Artifact) {
     remarks { function: "_Z4stepPd" location {} loop: 3 depth: 2 reason: "odd"
               message: "it calls \"a\nb\377\"" }
     gpu_arch: "sm_70" cpu_level: "x86-64-v2" host_ir: "; host\n" jscop: "[]\n")"));
+}
+
+TEST(Agreement, Opencl) {
+  for (const std::string need : {"doubles", "subnormals", "exact_division", "fused"}) {
+    const RegionInfo region{
+        .exact = false,
+        .kernels = {{.buffers = {{1, 2, true}}}},
+        .opencl = {"c", need == "doubles", need == "subnormals", need == "exact_division", need == "fused"}};
+    EXPECT_EQ(encode(Artifact{.regions = {region}}).substr(44), protoc_bytes("artifact.proto", "Artifact", R"(
+      regions { location {} cpu {} variant {}
+                kernels { block_x: 1 block_y: 1 block_z: 1 buffers { parameter: 1 array: 2 mask: true } }
+                opencl { source: "c" )" + need + ": true } }"));
+  }
 }
 
 TEST(Agreement, DeviceModule) {
@@ -152,7 +166,7 @@ TEST(Agreement, Status) {
   const std::string bytes = protoc_bytes("service.proto", "DaemonStatus", R"(
     version: "v" process: 1 uptime_seconds: 2 cache_directory: "c" worker: "w" libdevice: "d" ptxas: "p"
     linker: "l" queued: 3 compiling: 4 requests: 5 hits: 6 merged: 7 compiled: 8 rejected: 9 failed: 10
-    parts_reused: 11 parts_compiled: 12)");
+    parts_reused: 11 parts_compiled: 12 compile_times {} queue_waits {} fleet { redis {} })");
   EXPECT_EQ(encode(status), bytes);
   EXPECT_EQ(must(decode_status(bytes)), status);
 }

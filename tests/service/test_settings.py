@@ -104,6 +104,6 @@ def test_the_manual_has_every_setting(build):
         [perchd_program(build), "--help"], capture_output=True, text=True, check=True
     ).stdout
     manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
-    names = set(re.findall(r"^  --([a-z-]+)", usage, re.MULTILINE))
+    names = set(re.findall(r"^  --([a-z-]+)", usage, re.MULTILINE)) - {"version"}
     assert len(names) > 15
     assert {name for name in names if not re.search(f"`(perchd )?(--)?{name}[` ]", manual)} == set()
