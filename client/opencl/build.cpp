@@ -148,8 +148,10 @@ bool is_worth_storing(const DeviceFacts& device, const OpenclInfo& code) {
 
 Attempt<> build(Context& context, gpu::Program& program) {
   const OpenclInfo& code = program.region.opencl;
+  // PoCL miscompiles some barriers under conditions once its front end has rearranged the branches.
+  const bool as_written = context.facts.is_pocl() && code.source.find("barrier(") != std::string::npos;
   // A driver may print its warnings on the host's standard error.
-  const std::string options = std::string("-cl-std=CL1.2 -w") +
+  const std::string options = std::string("-cl-std=CL1.2 -w") + (as_written ? " -cl-opt-disable" : "") +
                               (code.exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
   const Binaries binaries{context.options.cache_directory, context.options.cache_bytes};
   const std::string key = binary_key(code.source, options, context.facts);

@@ -200,11 +200,11 @@ def test_assumptions(pocl, name, tmp_path):
 @pytest.mark.parametrize(
     ("device", "seeds", "choices"),
     sampled(
-        [("pocl", range(3), False), ("oclgrind", [FIRST_IDIOM + 1], True)],
+        [("pocl", [0, 1, 39], False), ("oclgrind", [FIRST_IDIOM + 1], True)],
         [
             (device, seeds, choices)
             for device in ("pocl", "oclgrind")
-            for seeds, choices in ((range(3, 40), False), (range(FIRST_IDIOM, FIRST_IDIOM + 44), True))
+            for seeds, choices in ((range(40), False), (range(FIRST_IDIOM, FIRST_IDIOM + 44), True))
         ],
     ),
     indirect=["device"],
