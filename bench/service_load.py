@@ -54,11 +54,12 @@ def main() -> int:
         server = f"unix:{perch.environment['PERCH_CACHE_DIR']}/perchd.sock"
         generator = [options.build / "bin/perch-bench-service", module, "--server", server]
         compiles = ["--compiles", str(2 * min(os.cpu_count() or 1, 8))]
-        for title, flags in {
+        loads: dict[str, list[str]] = {
             "Hits alone": [],
             "While compiles fill every worker": compiles,
             "The same, at 5,000 a second": [*compiles, "--pace", "5000"],
-        }.items():
+        }
+        for title, flags in loads.items():
             lengths = ["--seconds", options.seconds, "--peer-seconds", options.seconds]
             print(f"{title}\n{call(*generator, *lengths, *flags)}", flush=True)
         show_idle(process, "after those")
