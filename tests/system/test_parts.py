@@ -257,7 +257,9 @@ def test_a_cache_from_before_parts_is_read_and_extended(perch):
     module = module_of(perch)
     artifact(perch, module, "--function", "decay")
     perch.command("stop")
-    sql(perch, "DROP TABLE parts")
+    for table in ("parts", "migrations", "failures", "key_fields", "opencl"):
+        sql(perch, f"DROP TABLE {table}")
+    sql(perch, "DROP INDEX artifacts_by_use")
     assert figure(perch, "cache stats", "region parts") == 0
     artifact(perch, module_of(perch, "\n" + SOURCE), "--function", "decay")
     assert parts(perch) == Counter(region=1) and figure(perch, "cache stats", "artifacts") == 2
