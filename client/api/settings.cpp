@@ -160,7 +160,7 @@ void settle_gpu(Settings& settings, const Options& options) {
                                                  .names_opencl = !(opencl.library + opencl.device).empty()});
   settings.policy.api = gpu::api_for(settings.compile.gpu_arch);
   opencl.gpus_only = settings.policy.device != DeviceChoice::opencl;
-  opencl.cache_directory = settings.daemon.cache_directory;
+  opencl.cache_directory = settings.policy.cache_directory;
 }
 
 } // namespace
@@ -186,11 +186,11 @@ Result<Settings> read_settings(const Options& options) {
     if (const Result<> set = option.set(settings, value); !set)
       return failure((options.contains(option.name) ? option.name : option.variable) + (": " + set.error()));
   }
+  settings.policy.cache_directory = own_files_directory(settings.daemon.cache_directory);
   settle_gpu(settings, options);
   if (const Result<> consistent = check_consistent(settings.compile); !consistent)
     return failure(consistent.error());
   settings.compile.force = settings.policy.force;
-  settings.policy.cache_directory = own_files_directory(settings.daemon.cache_directory);
   settings.policy.mismatches = std::make_shared<std::atomic<std::uint64_t>>(0);
   return settings;
 }

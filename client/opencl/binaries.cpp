@@ -3,6 +3,7 @@
 #include "client/guest/sealed_file.h"
 #include "client/opencl/survey.h"
 #include "support/cache_directory.h"
+#include "support/environment.h"
 #include "support/hash.h"
 
 #include <dirent.h>
@@ -15,6 +16,10 @@
 
 namespace perch::opencl {
 namespace {
+
+/// Drivers build with these too. A binary from one run with fast math must not serve the runs that follow.
+constexpr const char* driver_option_variables[] = {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND",
+                                                   "OCLGRIND_BUILD_OPTIONS", "POCL_EXTRA_BUILD_FLAGS"};
 
 std::string folder_of(const Binaries& binaries) {
   return binaries.cache_directory + "/opencl";
@@ -52,8 +57,10 @@ void evict(const Binaries& binaries) {
 } // namespace
 
 std::string binary_key(const std::string& source, const std::string& options, const DeviceFacts& device) {
-  return to_hex(FieldHasher()
-                    .add("source", source)
+  FieldHasher hasher;
+  for (const char* name : driver_option_variables)
+    hasher.add(name, variable(name));
+  return to_hex(hasher.add("source", source)
                     .add("options", options)
                     .add("platform", device.platform_name)
                     .add("device", device.name)

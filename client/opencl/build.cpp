@@ -140,19 +140,27 @@ private:
 };
 
 /// PoCL compiles a kernel at its first launch, and keeps that itself. Asked for a binary, it compiles them
-/// all, which takes many seconds for a tiled nest's variants.
+/// all, which takes many seconds for a tiled nest's variants. Any other's is stored even while exit waits:
+/// a program that always ends before its build does would otherwise wait for it in every run.
 bool is_worth_storing(const DeviceFacts& device, const OpenclInfo& code) {
   constexpr std::size_t quick_on_pocl = 12U << 10;
-  return !device.is_pocl() || code.source.size() <= quick_on_pocl;
+  return !device.is_pocl() || (code.source.size() <= quick_on_pocl && !gpu::gate_is_closed());
+}
+
+std::string options_for(const Context& context, const OpenclInfo& code) {
+  std::string options = "-cl-std=CL1.2 -w"; // A driver may print its warnings on the host's standard error.
+  if (code.exact_division)
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  // Oclgrind misreads the narrow `switch` that its own optimiser makes of a chain of tests. PoCL miscompiles
+  // some barriers under conditions once its front end has rearranged the branches.
+  if (context.is_oclgrind() || (context.facts.is_pocl() && code.source.find("barrier(") != std::string::npos))
+    options += " -cl-opt-disable";
+  return options;
 }
 
 Attempt<> build(Context& context, gpu::Program& program) {
   const OpenclInfo& code = program.region.opencl;
-  // PoCL miscompiles some barriers under conditions once its front end has rearranged the branches.
-  const bool as_written = context.facts.is_pocl() && code.source.find("barrier(") != std::string::npos;
-  // A driver may print its warnings on the host's standard error.
-  const std::string options = std::string("-cl-std=CL1.2 -w") + (as_written ? " -cl-opt-disable" : "") +
-                              (code.exact_division ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+  const std::string options = options_for(context, code);
   const Binaries binaries{context.options.cache_directory, context.options.cache_bytes};
   const std::string key = binary_key(code.source, options, context.facts);
   if (const std::optional<std::string> binary = find_binary(binaries, key))
@@ -164,7 +172,7 @@ Attempt<> build(Context& context, gpu::Program& program) {
     return fall_back(Fallback::exiting);
   Build fresh(context, program.region);
   return fresh.from_source(options).map([&] {
-    if (!gpu::gate_is_closed() && is_worth_storing(context.facts, code) && can_store(binaries))
+    if (is_worth_storing(context.facts, code) && can_store(binaries))
       store_binary(binaries, key, fresh.binary());
     program.image = fresh.take();
   });

@@ -16,6 +16,12 @@ bool is_sticky(cl_int status) {
          status == CL_INVALID_COMMAND_QUEUE || status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
 }
 
+/// The ICD loader opens each vendor's library only when it is first asked for the platforms.
+Result<std::vector<Platform>> start_drivers(const Icd& icd) {
+  const Activity::Ticket ticket = postpone_fork();
+  return survey(icd);
+}
+
 } // namespace
 
 void Context::note(cl_int status) noexcept {
@@ -41,7 +47,7 @@ Attempt<> Context::find_device() {
   icd = std::move(*loaded);
   if (Attempt<> staying = gpu::stop_if_exiting(); !staying)
     return staying;
-  const Result<std::vector<Platform>> platforms = survey(icd);
+  const Result<std::vector<Platform>> platforms = start_drivers(icd);
   if (Attempt<> staying = gpu::stop_if_exiting(); !staying)
     return staying;
   if (!platforms)

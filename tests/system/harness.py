@@ -98,8 +98,8 @@ class Perch:
         }
 
     def use_oclgrind(self, build_options: str = "") -> None:
-        """It writes what it finds to the standard error. It misreads some of its own optimiser's code."""
-        options = ["--max-errors", "20", "--build-options", f"-cl-opt-disable {build_options}"]
+        """It writes what it finds to the standard error."""
+        options = ["--max-errors", "20", *(["--build-options", build_options] if build_options else [])]
         self.launcher = ["oclgrind", "--data-races", "--uninitialized", "--check-api", *options]
         self.environment |= {"PERCH_OPENCL_DEVICE": "Oclgrind", "PERCH_OPENCL_CACHE": "0"}
 

@@ -4,9 +4,11 @@
 //   SHIM_INFO=4146=0,4100=64   answers these questions about a device with these numbers, and holds launches
 //                              to the work-group size
 //   SHIM_DRIVER_VERSION=TEXT   is that version
+//   SHIM_PLATFORM=TEXT         has that name
 //   SHIM_BAD_SOURCE=1          builds a source that is wrong
 //   SHIM_BAD_BINARY=1          takes no binary
-//   SHIM_HOLD_BUILD=FILE       makes FILE.building, and builds only once FILE exists
+//   SHIM_HOLD_START=FILE       makes FILE.held, and lists the platforms only once FILE exists
+//   SHIM_HOLD_BUILD=FILE       does the same before it builds
 //   SHIM_LOSE_DEVICE=N         drops the Nth launch, says so only through events, and then fails every call
 //
 // A host may also call the shim_ functions at the end.
@@ -49,15 +51,38 @@ std::optional<std::uint64_t> pretended(cl_device_info what) {
   return std::nullopt;
 }
 
+cl_int answer_with(const char* text, std::size_t room, void* value, std::size_t* size) {
+  if (size)
+    *size = std::strlen(text) + 1;
+  if (value)
+    std::strncpy(static_cast<char*>(value), text, room);
+  return CL_SUCCESS;
+}
+
+void hold_if(const char* variable) {
+  if (const char* file = std::getenv(variable)) {
+    close(creat((file + std::string(".held")).c_str(), 0600));
+    while (access(file, F_OK) != 0)
+      usleep(10000);
+  }
+}
+
+cl_int get_platforms(cl_uint room, cl_platform_id* platforms, cl_uint* count) {
+  hold_if("SHIM_HOLD_START");
+  return real.get_platforms(room, platforms, count);
+}
+
+cl_int platform_info(cl_platform_id platform, cl_platform_info what, std::size_t room, void* value,
+                     std::size_t* size) {
+  if (const char* name = std::getenv("SHIM_PLATFORM"); name && what == CL_PLATFORM_NAME)
+    return answer_with(name, room, value, size);
+  return real.platform_info(platform, what, room, value, size);
+}
+
 cl_int device_info(cl_device_id device, cl_device_info what, std::size_t room, void* value,
                    std::size_t* size) {
-  if (const char* version = std::getenv("SHIM_DRIVER_VERSION"); version && what == CL_DRIVER_VERSION) {
-    if (size)
-      *size = std::strlen(version) + 1;
-    if (value)
-      std::strncpy(static_cast<char*>(value), version, room);
-    return CL_SUCCESS;
-  }
+  if (const char* version = std::getenv("SHIM_DRIVER_VERSION"); version && what == CL_DRIVER_VERSION)
+    return answer_with(version, room, value, size);
   const cl_int status = real.device_info(device, what, room, value, size);
   if (const std::optional<std::uint64_t> answer = pretended(what); answer && value)
     std::memcpy(value, &*answer, std::min(room, sizeof *answer));
@@ -82,11 +107,7 @@ cl_program program_from_binary(cl_context context, cl_uint count, const cl_devic
 
 cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
              void (*notify)(cl_program, void*), void* data) {
-  if (const char* file = std::getenv("SHIM_HOLD_BUILD")) {
-    close(creat((file + std::string(".building")).c_str(), 0600));
-    while (access(file, F_OK) != 0)
-      usleep(10000);
-  }
+  hold_if("SHIM_HOLD_BUILD");
   return real.build(program, count, devices, options, notify, data);
 }
 
@@ -115,6 +136,8 @@ void open_real_loader() {
   PERCH_OPENCL_FUNCTIONS(SHIM_FIND)
   enqueue_marker = reinterpret_cast<decltype(enqueue_marker)>(dlsym(loader, "clEnqueueMarkerWithWaitList"));
   behaviour = real;
+  behaviour.get_platforms = get_platforms;
+  behaviour.platform_info = platform_info;
   behaviour.device_info = device_info;
   behaviour.program_from_source = program_from_source;
   behaviour.program_from_binary = program_from_binary;

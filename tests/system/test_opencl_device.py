@@ -1,6 +1,8 @@
 """The runtime's side of OpenCL, on PoCL. opencl_shim.cpp stands in front of it where a test needs a fault."""
 
 import json
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -115,6 +117,11 @@ def test_a_forked_child_falls_back_and_its_parent_goes_on(host):
     assert routes(host("fork")) == {"opencl": 2}
 
 
+def test_a_child_forked_while_drivers_load_keeps_out_of_the_loader(host, tmp_path):
+    region = host("slow start", SHIM_HOLD_START=str(tmp_path / "go"), **UNFORCED)
+    assert routes(region) == {"original": 1, "device starting": 1}
+
+
 def test_pocl_is_kept_from_a_host_that_ignores_its_children(host):
     region = host("no children")
     assert routes(region) == {"opencl": 1, "original": 1, "unsuitable device": 1}
@@ -139,6 +146,13 @@ def test_exit_in_the_middle_of_a_build(host, tmp_path):
     cold = {"POCL_CACHE_DIR": str(tmp_path / "pocl"), "PERCH_OPENCL_CACHE": "0"}
     region = host("exit", SHIM_HOLD_BUILD=str(tmp_path / "go"), **cold, **UNFORCED)
     assert (routes(region), region["stderr"]) == ({"original": 2, "device starting": 2}, "")
+
+
+def test_a_build_that_exit_waited_for_serves_the_next_run(host, tmp_path):
+    other = {"SHIM_PLATFORM": "Another", "PERCH_OPENCL_DEVICE": "Another"}
+    cold = {"POCL_CACHE_DIR": str(tmp_path / "pocl"), "SHIM_HOLD_BUILD": str(tmp_path / "go")}
+    host("exit", **other, **cold, **UNFORCED)
+    assert host(1, **other, **cold, PERCH_WAIT_FOR_DEVICE="1", **UNFORCED)["image"] == "opencl binary"
 
 
 def test_a_lost_device_is_retired(host):
@@ -232,6 +246,8 @@ def test_binaries_are_kept_checked_and_bounded(perch, host):
         file.write_bytes(damaged)
         assert [built_from(), built_from()] == ["source", "binary"]
 
+    assert built_from(AMD_OCL_BUILD_OPTIONS_APPEND="-cl-fast-relaxed-math") == "source"
+
     folder.chmod(0o777)
     assert built_from() == "source"
     folder.chmod(0o700)
@@ -239,6 +255,19 @@ def test_binaries_are_kept_checked_and_bounded(perch, host):
     upgraded = {"SHIM_DRIVER_VERSION": "99", "PERCH_OPENCL_CACHE": str(len(whole) * 3 // 2)}
     assert [built_from(**upgraded), built_from(**upgraded)] == ["source", "binary"]
     assert len(list(folder.iterdir())) == 1 and not file.exists()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="cannot give a directory to another user")
+def test_a_services_member_keeps_binaries_of_its_own(perch, host, tmp_path):
+    host(1)
+    service = tmp_path / "service"
+    service.mkdir(0o755)
+    for file in perch.cache.glob("cache.db*"):
+        shutil.copy(file, service)
+    os.chown(service, 61001, 61001)
+    member = {"PERCH_CACHE_DIR": str(service), "PERCH_SERVICE_USER": "61001", "XDG_CACHE_HOME": str(tmp_path)}
+    assert [host(1, **member)["image"] for _ in range(2)] == ["opencl source", "opencl binary"]
+    assert list((tmp_path / "perch/opencl").iterdir()) and not (service / "opencl").exists()
 
 
 def test_doctor_lists_devices_and_says_which_is_used(perch, monkeypatch):

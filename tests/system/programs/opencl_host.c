@@ -87,17 +87,37 @@ static void call_in_a_child(void) {
   REQUIRE(wait(&status) > 0 && status == 0);
 }
 
-static void release_build(void) {
-  close(creat(getenv("SHIM_HOLD_BUILD"), 0600));
+static void call_until_held(const char* hold) {
+  char mark[4096];
+  snprintf(mark, sizeof mark, "%s.held", getenv(hold));
+  call();
+  while (access(mark, F_OK) != 0)
+    usleep(10000);
+}
+
+static void release(const char* hold) {
+  close(creat(getenv(hold), 0600));
+}
+
+/// The dynamic loader may be halfway through a vendor's library, so the child must not load an artifact.
+static void fork_while_starting(void) {
+  call_until_held("SHIM_HOLD_START");
+  if (fork() == 0) {
+    perch_options* options = perch_options_new();
+    perch_options_set(options, "exact-math", "1");
+    REQUIRE(perch_open(options, &client) == PERCH_OK &&
+            perch_submit(client, ir, ir_size, NULL, &module) == PERCH_OK);
+    REQUIRE(perch_wait(module, PERCH_FOREVER) != PERCH_OK && strstr(perch_last_error(), "loader was busy"));
+    _exit(0);
+  }
+  int status = -1;
+  REQUIRE(wait(&status) > 0 && status == 0);
+  release("SHIM_HOLD_START");
 }
 
 /// The calls here would never end if they waited for the build.
 static void call_while_building(void) {
-  char mark[4096];
-  snprintf(mark, sizeof mark, "%s.building", getenv("SHIM_HOLD_BUILD"));
-  call();
-  while (access(mark, F_OK) != 0)
-    usleep(10000);
+  call_until_held("SHIM_HOLD_BUILD");
   call();
   call_in_a_child();
 }
@@ -158,15 +178,17 @@ int main(int argc, char** argv) {
     call();
     call_in_a_child();
     call();
+  } else if (strcmp(scenario, "slow start") == 0) {
+    fork_while_starting();
   } else if (strcmp(scenario, "slow build") == 0) {
     call_while_building();
-    release_build();
+    release("SHIM_HOLD_BUILD");
     while (!report_has("\"image\""))
       usleep(10000);
     call();
   } else if (strcmp(scenario, "exit") == 0) {
     call_while_building();
-    release_build();
+    release("SHIM_HOLD_BUILD");
     usleep(20000); // Into the compiler.
   } else {
     for (long calls = strtol(scenario, NULL, 10); calls > 0; calls--)
