@@ -27,9 +27,9 @@ Result<Descriptor> start_courier(const DaemonAddress& daemon, const std::string&
   }
   command.arguments.push_back(verb);
   for (std::string& entry : *command.environment)
-    for (const std::string_view name :
-         {"PERCH_WORKER=", "PERCH_PTXAS=", "PERCH_LINKER=", "PERCH_TLS_CA=", "PERCH_TLS_CERT=",
-          "PERCH_TLS_KEY=", "PERCH_TOKEN_FILE=", "PERCH_KEY_FILE=", "PERCH_REDIS_PASSWORD_FILE="})
+    for (const std::string_view name : {"PERCH_CONFIG=", "PERCH_WORKER=", "PERCH_PTXAS=", "PERCH_LINKER=",
+                                        "PERCH_TLS_CA=", "PERCH_TLS_CERT=", "PERCH_TLS_KEY=",
+                                        "PERCH_TOKEN_FILE=", "PERCH_KEY_FILE=", "PERCH_REDIS_PASSWORD_FILE="})
       if (entry.starts_with(name) && entry.substr(name.size()) != "none")
         entry = std::string(name) + absolute_path(entry.substr(name.size()));
   // The courier will have a session of its own.

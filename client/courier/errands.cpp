@@ -12,11 +12,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <utility>
+
 namespace perch {
 namespace {
 
 constexpr int attempts = 4;
-constexpr int exit_limit_ms = 10000;
+constexpr std::chrono::milliseconds exit_limit{10'000};
+constexpr std::chrono::milliseconds drain_limit{30'000}; // A little more than perchd's default drain-time.
+
+/// False if that daemon still answers after `limit`. Over TCP, another may answer in its place.
+bool await_silence(rpc::Connection& connection, const DaemonStatus& daemon, std::chrono::milliseconds limit) {
+  using Clock = std::chrono::steady_clock;
+  for (const Clock::time_point deadline = Clock::now() + limit; Clock::now() < deadline; usleep(20'000))
+    if (const auto now = connection.status(); !now || now->fleet.instance != daemon.fleet.instance)
+      return true;
+  return false;
+}
 
 Result<rpc::Remote> find_remote(const std::string& server) {
   const Result<rpc::Endpoint> endpoint = rpc::parse_endpoint(server);
@@ -58,24 +70,33 @@ Result<bool> with_daemon(const DaemonAddress& daemon, IfAbsent if_absent, const 
     const rpc::CallResult<> called = call(connection, process);
     if (called)
       return true;
+    const std::string subject = "perchd (process " + std::to_string(process) + ") ";
     if (!called.error().daemon_left || attempt == attempts)
-      return failure(one_line("perchd (process " + std::to_string(process) + ") " + called.error().message));
+      return failure(one_line(subject + called.error().message));
+    // One that drains keeps its directory, so no successor can start until it has gone.
+    if (daemon.server.empty())
+      if (const auto status = connection.status();
+          status && status->draining && !await_silence(connection, *status, drain_limit))
+        return failure(subject + "is draining; try again later, or end it with perch stop");
   }
 }
 
-rpc::CallResult<> stop_and_wait(rpc::Connection& connection, pid_t process) {
-  const Descriptor exit_watch(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+rpc::CallResult<> stop_and_wait(rpc::Connection& connection, pid_t peer) {
+  const rpc::CallResult<DaemonStatus> status = connection.status();
+  if (!status)
+    return tl::unexpected(status.error());
+  // The peer of an activated socket is the service manager. Then, as on an old kernel or from another PID
+  // namespace or machine, the connection's end must do.
+  const Descriptor exit_watch(
+      std::cmp_equal(peer, status->process) ? static_cast<int>(syscall(SYS_pidfd_open, peer, 0)) : -1);
   if (rpc::CallResult<> stopped = connection.stop(); !stopped && !stopped.error().daemon_left)
     return stopped;
-  if (!exit_watch) { // An old kernel, or another PID namespace or machine. The connection's end must do.
-    while (connection.status())
-      usleep(5000);
+  if (exit_watch)
+    connection.close();
+  pollfd event{exit_watch.get(), POLLIN};
+  if (exit_watch ? poll(&event, 1, exit_limit.count()) > 0 : await_silence(connection, *status, exit_limit))
     return {};
-  }
-  connection.close();
-  if (pollfd event{exit_watch.get(), POLLIN}; poll(&event, 1, exit_limit_ms) <= 0)
-    return tl::unexpected(rpc::CallError{false, "agreed to stop, but is still running"});
-  return {};
+  return tl::unexpected(rpc::CallError{false, "agreed to stop, but is still running"});
 }
 
 /// For a call that has no deadline, and that an earlier daemon may not know. The directory's own is replaced.

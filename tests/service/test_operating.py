@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import socket
+import subprocess
 import urllib.request
 
 import pytest
@@ -107,6 +108,20 @@ def test_sigterm_lets_a_compile_end_and_takes_no_more(daemon):
     assert daemon.compile("gated").stdout == "gated" and len(daemon.workers()) == 1
 
 
+def test_a_miss_during_a_drain_goes_to_the_successor(daemon):
+    client = begin_draining(daemon.start("--drain-time", "600"), "gated")
+    eventually(lambda: daemon.status()["draining"])
+    late = daemon.order("late", {"PERCH_SERVER": ""})
+    try:
+        with pytest.raises(subprocess.TimeoutExpired):
+            late.wait(0.5)
+        daemon.open_gate()
+        assert [finish(client).stdout, finish(late).stdout] == ["gated", "late"]
+        assert daemon.wait() == 0 and daemon.status()["compiled"] == 1
+    finally:
+        daemon.perch("stop")
+
+
 @pytest.mark.parametrize("second_signal", [False, True])
 def test_a_drain_ends_at_its_limit_or_a_second_signal(daemon, second_signal):
     client = begin_draining(daemon.start("--drain-time", "600" if second_signal else "0.2"), "hang")
@@ -147,6 +162,18 @@ def test_an_activated_socket_outlives_the_daemon(daemon, name):
             assert manager.recv(999).startswith(b"STOPPING=1\n")
             assert daemon.wait() == 0
             assert os.stat(daemon.socket).st_ino == inode
+
+
+def test_stop_waits_for_the_daemon_and_not_for_its_manager(daemon):
+    daemon.cache.mkdir(mode=0o700)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(daemon.socket))
+        listener.listen()
+        activate(daemon, listener)
+        daemon.await_line("listens at unix:")
+        stopped = daemon.perch("stop")
+        assert stopped.returncode == 0, stopped.stderr
+        assert daemon.wait() == 0
 
 
 def test_an_activated_tcp_socket_is_refused(daemon):
