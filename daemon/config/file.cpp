@@ -1,8 +1,8 @@
 #include "daemon/config/file.h"
 
-#include "support/cache_directory.h"
 #include "support/environment.h"
 #include "support/files.h"
+#include "support/guarded_file.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -84,13 +84,9 @@ tl::unexpected<std::string> failure_at(const std::string& path, std::size_t line
 }
 
 Result<toml::table> parse(const std::string& path) {
-  const Result<std::string> text = read_file(path, largest_config);
+  const Result<std::string> text = read_guarded_file(path, largest_config);
   if (!text)
     return failure(text.error());
-  // It names the programs that perchd runs.
-  if (struct stat file{};
-      stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && others_can_write(path, file))
-    return failure("others can write to " + path + "; run chmod go-w on it");
   if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
     return failure_at(path, 1, "the file is in UTF-16; save it as UTF-8");
   for (std::size_t line = 0; const std::string_view each : split_lines(*text))
@@ -109,7 +105,14 @@ Result<toml::table> parse(const std::string& path) {
 std::string default_file() {
   const std::string folder = variable("XDG_CONFIG_HOME", variable("HOME") + "/.config");
   const std::string path = folder + "/perch/perchd.toml";
-  return folder.starts_with('/') && access(path.c_str(), F_OK) == 0 ? path : "";
+  // Under sudo these variables may be another user's, who must not choose the programs that this one runs.
+  const auto is_ours = [](const std::string& part) {
+    struct stat file{};
+    return stat(part.c_str(), &file) == 0 && (file.st_uid == geteuid() || file.st_uid == 0);
+  };
+  const std::string parts[] = {variable("XDG_CONFIG_HOME", variable("HOME", "/")), folder, folder + "/perch",
+                               path};
+  return folder.starts_with('/') && std::ranges::all_of(parts, is_ours) ? path : "";
 }
 
 Result<> apply_file(const std::string& path, std::span<const Setting> settings) {

@@ -61,6 +61,8 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
   }
   if (!bytes || *bytes >= 0x1p63 || !(unit.empty() || unit == "B"))
     return std::nullopt;
+  if (*bytes > 0 && *bytes < (1 << 20)) // Its unit was probably forgotten, and it would empty a cache.
+    return std::nullopt;
   return static_cast<std::uint64_t>(*bytes);
 }
 
@@ -96,7 +98,8 @@ Setting seconds(std::string name, std::chrono::milliseconds& value, unsigned hig
 }
 
 Setting size(std::string name, std::uint64_t& bytes, std::string help) {
-  return single(std::move(name), std::move(help), Kind::size, "a size such as 500M or 5G", bytes, parse_size);
+  return single(std::move(name), std::move(help), Kind::size,
+                "0, or a size of at least 1M, such as 500M or 5G", bytes, parse_size);
 }
 
 Setting toggle(std::string name, bool& value, std::string help) {

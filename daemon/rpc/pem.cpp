@@ -1,6 +1,6 @@
 #include "daemon/rpc/pem.h"
 
-#include "support/files.h"
+#include "support/guarded_file.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -50,7 +50,7 @@ Result<Certificate> first_certificate(const std::string& text, const std::string
 
 Result<std::string> read_authorities(const std::string& path) {
   const ErrorScope errors;
-  return read_file(path, largest_pem).and_then([&](std::string&& text) {
+  return read_guarded_file(path, largest_pem).and_then([&](std::string&& text) {
     return first_certificate(text, path).map([&](const Certificate&) { return std::move(text); });
   });
 }

@@ -1,6 +1,6 @@
 #include "daemon/rpc/tokens.h"
 
-#include "support/files.h"
+#include "support/guarded_file.h"
 #include "support/text.h"
 
 #include <openssl/crypto.h>
@@ -15,7 +15,7 @@ namespace {
 constexpr const char* token_form = "a token must be 16 to 1,024 visible ASCII characters";
 
 Result<std::string> read_text(const std::string& path) {
-  return read_file(path, 4 << 20).map([](std::string&& text) {
+  return read_guarded_file(path, 4 << 20).map([](std::string&& text) {
     return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : std::move(text);
   });
 }

@@ -1,5 +1,6 @@
 """The file, the environment and the flags."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -55,6 +56,7 @@ def test_a_file_reads_the_same_however_it_was_saved(daemon, saved):
         ("\njobs = 0\n", ":2: jobs must be a number from 1 to 1024, not '0'"),
         ("jobs = 1.5\n", ":1: jobs must be a number from 1 to 1024, not '1.5'"),
         ("time-limit = nan\n", ":1: time-limit must be a number from 0 to 86400, not 'nan'"),
+        ("cache-size = 20\n", ":1: cache-size must be 0, or a size of at least 1M"),
         ('jobs = "2"\n', ":1: jobs must be a number, without quotes"),
         ("worker = 3\n", ":1: worker must be a string"),
         ('worker = "a\\u0000b"\n', ":1: worker must be free of null characters"),
@@ -66,7 +68,7 @@ def test_a_file_reads_the_same_however_it_was_saved(daemon, saved):
         ("jobs = 1\n".encode("utf-16"), ":1: the file is in UTF-16"),
         ("\n" + "a." * 100_000 + "a = 1\n", ":2: the line is longer than the limit"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_mistake_is_refused_with_its_line(daemon, content, error):
     config = write(daemon, content)
@@ -97,6 +99,26 @@ def test_a_daemon_on_demand_reads_the_users_file(daemon):
     write(daemon, "\njobs = -1\n", "config/perch/perchd.toml")
     settings = {"PERCH_SERVER": "", "PERCH_CONFIG": "", "XDG_CONFIG_HOME": str(daemon.folder / "config")}
     assert "perchd.toml:2: jobs must be" in daemon.compile("module", settings).stderr
+
+
+def test_a_daemon_on_demand_reads_a_file_named_from_the_clients_folder(daemon, monkeypatch):
+    write(daemon, "\njobs = -1\n")
+    monkeypatch.chdir(daemon.folder)
+    settings = {"PERCH_SERVER": "", "PERCH_CONFIG": "perchd.toml"}
+    assert "perchd.toml:2: jobs must be" in daemon.compile("module", settings).stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="cannot give a file to another user")
+@pytest.mark.parametrize("theirs", ["home", "home/.config/perch/perchd.toml"])
+def test_another_users_file_is_not_read_under_sudo(daemon, theirs):
+    write(daemon, "jobs = -1\n", "home/.config/perch/perchd.toml")
+    daemon.environment |= {"PERCH_CONFIG": "", "XDG_CONFIG_HOME": "", "HOME": str(daemon.folder / "home")}
+    assert "jobs must be" in daemon.refusal("--check-config")
+    try:
+        os.chown(daemon.folder / theirs, 4242, 4242)
+    except OSError:
+        pytest.skip("this user namespace has no other user")
+    assert daemon.launch(perchd_program(daemon.build), "--check-config").wait() == 0
 
 
 def test_the_manual_has_every_setting(build):

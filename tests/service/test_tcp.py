@@ -3,6 +3,7 @@
 import shutil
 import socket
 import ssl
+from pathlib import Path
 
 import pytest
 from daemons import PATIENCE, eventually, perchd_program
@@ -204,6 +205,19 @@ def test_bad_files_are_named_and_not_quoted(daemon, client, credentials):
     assert "refused the connection" in refusal(client, address, credentials.user)
     spaced = write_secret(folder / "e", f"laptop {TOKEN}")
     assert "a token and nothing else" in refusal(client, address, {"PERCH_TOKEN_FILE": str(spaced)})
+
+
+def test_tokens_and_authorities_that_others_can_write_are_refused(daemon, client, credentials):
+    daemon.environment |= credentials.server
+    tokens, authority = (
+        Path(shutil.copy(path, daemon.folder))
+        for path in (credentials.tokens, credentials.authority.certificate)
+    )
+    for flag, path in (("--listen-tokens", tokens), ("--listen-client-ca", authority)):
+        path.chmod(0o666)
+        assert f"others can write to {path}" in daemon.refusal("--listen", "127.0.0.1:0", flag, path)
+    address = f"tls://127.0.0.1:{free_port()}"
+    assert "others can write" in refusal(client, address, {"PERCH_TLS_CA": str(authority)})
 
 
 def test_a_port_is_not_shared(daemon):
