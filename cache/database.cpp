@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace perch::sql {
@@ -9,11 +11,19 @@ namespace {
 
 constexpr int reader_patience_ms = 250;
 
+/// SQLite has no code for these. A later release's layout never gets this far: its version is read first.
+bool is_wrong_layout(std::string_view message) {
+  return std::ranges::any_of(
+      std::array{"no such table", "no such column", "columns but", "already exists",
+                 "unsupported file format"},
+      [&](const char* words) { return message.find(words) != std::string_view::npos; });
+}
+
 void check_code(sqlite3* connection, int code) {
   if (code == SQLITE_OK)
     return;
   const std::string message = connection ? sqlite3_errmsg(connection) : sqlite3_errstr(code);
-  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || message.starts_with("no such table"))
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || (code == SQLITE_ERROR && is_wrong_layout(message)))
     throw Error(message, Error::Kind::damaged);
   throw Error(message, code == SQLITE_FULL ? Error::Kind::full : Error::Kind::other);
 }

@@ -82,8 +82,8 @@ Entry entry_of(const NewEntry& made, const Artifact& artifact) {
 }
 
 std::uint64_t footprint(const Entry& entry, const Artifact& artifact) {
-  std::uint64_t bytes =
-      entry.artifact.size() + entry.source.size() + entry.key_fields.size() + artifact.device_module.size();
+  std::uint64_t bytes = entry.artifact.size() + entry.source.size() + entry.key_fields.size() +
+                        entry.options.size() + entry.gpu_arch.size() + artifact.device_module.size();
   for (const RegionInfo& region : artifact.regions)
     bytes += region.plan.size() + region.ptx.size() + region.opencl.source.size();
   return bytes;
@@ -116,7 +116,6 @@ bool insert_entry(sql::Database& database, const Entry& entry, const Artifact& a
     database.run("INSERT INTO key_fields VALUES (?, ?)", key, entry.key_fields);
   if (!entry.source.empty())
     database.run("INSERT INTO sources VALUES (?, ?, ?)", key, entry.tunings, sql::Blob{entry.source});
-  count(database, tools == foreign_provenance() ? "received" : "compiles");
   return generation == 1;
 }
 

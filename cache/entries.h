@@ -18,6 +18,7 @@ struct NewEntry {
   std::uint64_t compile_microseconds = 0;
   const CompileRequest* source = nullptr; // What a new generation would be compiled from.
   std::span<const Tuning> tunings;        // Those that the compile was given.
+  bool fetched = false;                   // Another machine had it, perhaps from the same tools.
 };
 
 /// All of an entry that would mean the same in another cache.

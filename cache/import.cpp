@@ -52,6 +52,7 @@ Result<CacheChange> CacheWriter::import(const ImportCall& call) {
       ++change.too_large;
     } else {
       insert_entry(database, entry, artifact, foreign_provenance());
+      count(database, "received");
       ++change.stored;
     }
   };

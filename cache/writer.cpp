@@ -59,6 +59,7 @@ Result<> CacheWriter::store(const NewEntry& made) {
   if (make_fit(entry, *artifact))
     return add([&](sql::Database& database) {
       entries_ += insert_entry(database, entry, *artifact, made.provenance) ? 1 : 0;
+      count(database, made.fetched || made.provenance == foreign_provenance() ? "received" : "compiles");
     });
   static_cast<void>(remove(made.key)); // An earlier generation would be out of date.
   return failure("the entry " + made.key.substr(0, 12) + " is not kept: its " +

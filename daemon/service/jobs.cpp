@@ -1,7 +1,6 @@
 // A job's way from the queue to its reply.
 #include "daemon/log.h"
 #include "daemon/service/distrust.h"
-#include "daemon/service/failure_memory.h"
 #include "daemon/service/service.h"
 #include "daemon/service/tally.h"
 #include "proto/reasons.h"
@@ -40,7 +39,7 @@ void Service::advance_locked() {
 
 void Service::run(Job& job) {
   const LogScope scope(job.id);
-  CompileReply reply = attempt(job);
+  CompileReply reply = compile_and_store(job, tool_search_.find(job.request.options)->paths);
   const bool gave_way = job.cancel && reply.status == CompileStatus::unavailable && !closed_;
   if (gave_way)
     spdlog::debug("{:.12}: goes back to the queue", job.key);
@@ -55,14 +54,6 @@ void Service::run(Job& job) {
   else
     ended = finish_locked(job, std::move(reply));
   advance_locked();
-}
-
-CompileReply Service::attempt(Job& job) {
-  const std::shared_ptr<const FoundTools> tools = tool_search_.find(job.request.options);
-  CompileReply reply = compile_and_store(job, tools->paths);
-  if (!job.renewal && limits_.failure_memory.count() && is_fault_of_module(reply, job.idle))
-    remember_failure(cache_, job.key, tools->provenance, workers_, reply, limits_.failure_memory);
-  return reply;
 }
 
 CompileReply Service::compile_in_turn(Job& job, const Tools& tools, const std::vector<Tuning>& tunings) {

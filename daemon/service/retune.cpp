@@ -3,6 +3,7 @@
 // A change stores its rows and then looks for artifacts. A compile stores its artifact and then looks at the
 // rows again. So whichever ends last sees the other.
 #include "daemon/log.h"
+#include "daemon/service/failure_memory.h"
 #include "daemon/service/service.h"
 #include "support/text.h"
 
@@ -23,15 +24,20 @@ std::string digest_for(std::string_view encoded, std::span<const Tuning> tunings
 } // namespace
 
 CompileReply Service::compile_with(Job& job, const Tools& tools, const std::vector<Tuning>& tunings) {
+  const Provenance provenance = provenance_of(tools, job.request.options);
   const Clock::time_point start = Clock::now();
   CompileReply reply = compile_in_turn(job, tools, tunings);
   // A variant that crashes the worker must not cost the module its artifact. A slow failure is not worth
   // repeating: the worker starts no variant late in a compile.
-  if (reply.status != CompileStatus::failed || tunings.empty() ||
-      Clock::now() - start >= workers_.time_limit / 2)
-    return reply;
-  spdlog::warn("{:.12}: {}; trying again without tunings", job.key, reply.error);
-  return compile_in_turn(job, tools, {});
+  if (reply.status == CompileStatus::failed && !tunings.empty() &&
+      Clock::now() - start < workers_.time_limit / 2) {
+    spdlog::warn("{:.12}: {}; trying again without tunings", job.key, reply.error);
+    reply = compile_in_turn(job, tools, {});
+  }
+  // Another machine remembers its own failures: only it can tell when its tools or limits have changed.
+  if (!job.renewal && limits_.failure_memory.count() && is_fault_of_module(reply, job.idle))
+    remember_failure(cache_, job.key, provenance, workers_, reply, limits_.failure_memory);
+  return reply;
 }
 
 CompileReply Service::compile_and_store(Job& job, const Tools& tools) {
@@ -45,9 +51,9 @@ CompileReply Service::compile_and_store(Job& job, const Tools& tools) {
     CompileReply reply = std::move(obtained.reply);
     if (!holds_artifact(reply))
       return reply;
-    if (const Result<> stored =
-            cache_.store({job.key, job.request.options, obtained.foreign ? foreign : own, reply.artifact,
-                          reply.compile_microseconds, &job.request, tunings});
+    if (const Result<> stored = cache_.store({job.key, job.request.options, obtained.foreign ? foreign : own,
+                                              reply.artifact, reply.compile_microseconds, &job.request,
+                                              tunings, reply.status == CompileStatus::cached});
         !stored)
       spdlog::error("{}", one_line(stored.error()));
 

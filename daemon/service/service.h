@@ -90,7 +90,6 @@ private:
   // jobs.cpp
   void advance_locked();
   void run(Job& job);
-  CompileReply attempt(Job& job);
   CompileReply compile_in_turn(Job& job, const Tools& tools, const std::vector<Tuning>& tunings);
   std::unique_ptr<Job> finish_locked(Job& job, CompileReply reply);
 

@@ -233,6 +233,23 @@ TEST_F(Upkeep, ATruncatedDatabaseOrOneThatLostATableIsReplaced) {
   EXPECT_EQ(must(writer->tunings()).size(), 1);
 }
 
+TEST_F(Upkeep, ADatabaseWithAMangledLayoutIsReplaced) {
+  must(writer->change_tunings({.store = {sample_tuning()}}));
+  // The first is what restoring a dump gives.
+  for (const char* harm :
+       {"PRAGMA user_version = 0", "DROP TABLE migrations", "ALTER TABLE regions DROP COLUMN plan",
+        "ALTER TABLE artifacts RENAME generation TO x"}) {
+    SCOPED_TRACE(harm);
+    put("a");
+    writer.reset();
+    open().execute(harm);
+    restart();
+    put("b");
+    EXPECT_EQ(held("ab"), "b");
+    EXPECT_EQ(must(writer->tunings()).size(), 1);
+  }
+}
+
 TEST_F(Upkeep, VerifyNamesEachKindOfDamageAndRepairRemovesOnlyThat) {
   put_each("abcdef", 0);
   must(writer->store_part({"object", "key", "bytes"}, tools));

@@ -1,5 +1,6 @@
 """Replicas that share a real Redis."""
 
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -64,6 +65,8 @@ def test_64_clients_of_three_replicas_cause_one_compile(replica, redis):
     assert [finish(client).stdout for client in clients] == ["gated"] * 64
     assert sorted(compiles(*replicas)) == [0, 0, 1]
     assert sorted(fleet_of(daemon)["redis_hits"] for daemon in replicas) == [0, 1, 1]
+    totals = [daemon.perch("cache", "stats").stdout for daemon in replicas]
+    assert sorted(re.search(r"compiles +(\d+)", text)[1] for text in totals) == ["0", "0", "1"]
 
     (entry,) = redis.entries()
     assert 0 < int(redis.ask("TTL", entry)) <= 7 * 86400 and not redis.leases()

@@ -42,6 +42,14 @@ def test_a_machine_with_no_worker_gets_direct_hits(daemon, laptop, credentials):
     assert laptop.compile("module").stdout == "module" and not laptop.socket.exists()
 
 
+def test_an_upstreams_failure_ends_when_it_forgets_it(daemon, laptop, credentials):
+    laptop.start("--upstreams", credentials.serve(daemon))
+    assert "SIGABRT" in laptop.compile("crash").stderr
+    assert laptop.compile("crash").stderr.count("remembered") == 1 and len(daemon.workers()) == 1
+    assert daemon.perch("cache", "clear").returncode == 0
+    assert "remembered" not in laptop.compile("crash").stderr and len(daemon.workers()) == 2
+
+
 def test_upstreams_are_tried_in_order_and_used_again_when_they_return(new_daemon, laptop, credentials):
     first, second = new_daemon(), new_daemon()
     addresses = [f"tls://127.0.0.1:{free_port()}", credentials.serve(second)]
