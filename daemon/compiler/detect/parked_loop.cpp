@@ -22,7 +22,8 @@ namespace {
 /// Gives the loop one way in and one way out, and returns its blocks from the first to the last. The last
 /// one's phis are all that the loop passes on, and it leads to a block that branches to where the exits did.
 std::vector<BasicBlock*> enclose(Loop& loop, LoopAnalyses& analyses) {
-  formLCSSA(loop, analyses.dominators, &analyses.loops, nullptr);
+  // formLCSSA alone would pass over what an inner loop defines.
+  formLCSSARecursively(loop, analyses.dominators, &analyses.loops, nullptr);
   SmallVector<BasicBlock*> exits;
   loop.getUniqueExitBlocks(exits);
   BasicBlock* preheader = loop.getLoopPreheader();
