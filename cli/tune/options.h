@@ -26,7 +26,7 @@ struct TuneOptions {
                      "Compare only the fastest variant with the original, where that is slow");
     pass_on(command, "--exact-math");
     pass_on(command, "--reassociate");
-    command.add_option("--gpu-arch", request.gpu_arch, "As for perch run")->type_name("sm_NN");
+    command.add_option("--gpu-arch", request.gpu_arch, "As for perch run")->type_name("TARGET");
     pass_on(command, "--libdevice", "PATH");
     command.add_flag("--json", request.as_json, "Write JSON");
     command.add_flag("--list", list, "List the stored tunings");

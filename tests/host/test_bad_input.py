@@ -80,4 +80,4 @@ def test_bad_variable(alone, variable, value):
 def test_help(alone):
     run = alone.run("--help")
     assert run.returncode == 0
-    assert "--gpu-arch sm_NN" in run.stdout
+    assert "--gpu-arch TARGET" in run.stdout
