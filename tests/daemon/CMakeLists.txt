@@ -6,11 +6,10 @@ target_link_libraries(stand_in_worker PRIVATE perch_proto)
 add_library(daemon_fixture INTERFACE)
 target_compile_definitions(daemon_fixture INTERFACE PERCH_STAND_IN_WORKER="$<TARGET_FILE:stand_in_worker>")
 target_link_libraries(daemon_fixture INTERFACE perch_cache perch_courier_link GTest::gmock_main)
-add_dependencies(daemon_fixture stand_in_worker perchd perch-courier)
+add_dependencies(daemon_fixture stand_in_worker perchd perch-courier perch-worker)
 
 add_executable(daemon_test compile_test.cpp lifetime_test.cpp priority_test.cpp retune_test.cpp)
 target_link_libraries(daemon_test PRIVATE daemon_fixture)
-add_dependencies(daemon_test perch-worker)
 add_test(NAME daemon COMMAND daemon_test)
 
 add_executable(queue_test queue_test.cpp server_test.cpp turns_test.cpp)
