@@ -2,7 +2,6 @@
 
 #include "support/files.h"
 
-#include <linux/ioprio.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -17,7 +16,10 @@ void make_idle(pid_t process) {
   setpriority(PRIO_PROCESS, process, PRIO_MAX - 1);
   const sched_param none{};
   sched_setscheduler(process, SCHED_IDLE, &none);
-  syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, process, IOPRIO_CLASS_IDLE << IOPRIO_CLASS_SHIFT);
+  // Some releases of <linux/ioprio.h> name a parameter `class`, so C++ cannot include it.
+  constexpr int who_process = 1;
+  constexpr int class_idle = 3 << 13;
+  syscall(SYS_ioprio_set, who_process, process, class_idle);
 }
 
 void make_humble(pid_t process) {
