@@ -4,8 +4,11 @@
 import argparse
 import os
 import re
+import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from measure import BenchError, call
@@ -42,31 +45,57 @@ def show_idle(process: str, when: str) -> None:
     print(f"Idle {when}: {holdings(process)}\n", flush=True)
 
 
+@contextmanager
+def service(build: Path, nice: int) -> Iterator[tuple[Perch, Path, str]]:
+    """Not on demand: that daemon has a session of its own, and the kernel may divide the cores by session."""
+    with private_perch(build) as perch:
+        flags = ["--config", "none", "--log-level", "off", "--worker-nice", str(nice)]
+        with subprocess.Popen([build / "bin/perchd", *flags], env=perch.environment) as daemon:
+            try:
+                while not (perch.cache / "perchd.sock").exists():
+                    if daemon.poll() is not None:
+                        raise BenchError("perchd did not start")
+                    time.sleep(0.05)
+                yield perch, *start_daemon(perch)
+            finally:
+                daemon.terminate()
+
+
+def apply_loads(perch: Perch, module: Path, seconds: str, loads: dict[str, list[str]]) -> None:
+    generator = [perch.build / "bin/perch-bench-service", module]
+    common = ["--server", f"unix:{perch.cache}/perchd.sock", "--seconds", seconds, "--peer-seconds", seconds]
+    for title, flags in loads.items():
+        print(f"{title}\n{call(*generator, *common, *flags)}", flush=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=DEFAULT_BUILD, help="a finished build of Perch")
     parser.add_argument("--seconds", default="5", help="for each server under each load")
     options = parser.parse_args()
-    with private_perch(options.build) as perch:
-        module, process = start_daemon(perch)
-        show_idle(process, "after one compile")
+    compiles = ["--compiles", str(2 * min(os.cpu_count() or 1, 8))]
 
-        server = f"unix:{perch.environment['PERCH_CACHE_DIR']}/perchd.sock"
-        generator = [options.build / "bin/perch-bench-service", module, "--server", server]
-        compiles = ["--compiles", str(2 * min(os.cpu_count() or 1, 8))]
+    with service(options.build, nice=5) as (perch, module, process):
+        show_idle(process, "after one compile")
         loads: dict[str, list[str]] = {
             "Hits alone": [],
+            "Hits alone, on more keys than fit in memory": ["--keys", "160"],
             "While compiles fill every worker": compiles,
-            "The same, at 5,000 a second": [*compiles, "--pace", "5000"],
         }
-        for title, flags in loads.items():
-            lengths = ["--seconds", options.seconds, "--peer-seconds", options.seconds]
-            print(f"{title}\n{call(*generator, *lengths, *flags)}", flush=True)
+        apply_loads(perch, module, options.seconds, loads)
         show_idle(process, "after those")
 
         module.write_text(module.read_text() + f"; {'x' * 1021}\n" * 65536)
         succeed(perch, "explain", module)
         show_idle(process, "after a module of 64 MiB")
+
+    with service(options.build, nice=19) as (perch, module, _):
+        loads = {
+            "While compiles fill every worker, with worker-nice 19": compiles,
+            "The same, at 2,500 a second": [*compiles, "--pace", "2500"],
+            "The same, at 5,000 a second": [*compiles, "--pace", "5000"],
+        }
+        apply_loads(perch, module, options.seconds, loads)
     return 0
 
 

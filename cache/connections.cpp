@@ -54,6 +54,15 @@ bool Connections::exists() const {
   return status_of(database_path(directory_)).st_ino != 0;
 }
 
+Connections::State Connections::state() const {
+  const auto writes = static_cast<std::int64_t>(writes_);
+  const struct stat file = status_of(database_path(directory_));
+  const struct stat log = status_of(database_path(directory_) + "-wal");
+  return {writes,       file.st_ctim.tv_sec, file.st_ctim.tv_nsec,
+          file.st_size, log.st_ctim.tv_sec,  log.st_ctim.tv_nsec,
+          log.st_size};
+}
+
 tl::unexpected<std::string> Connections::failure_of(const sql::Error& error) const {
   return failure("cannot use " + database_path(directory_) + ": " + error.what());
 }

@@ -4,6 +4,7 @@
 #include "cache/database.h"
 #include "support/result.h"
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -49,6 +50,11 @@ public:
 
   /// Grows with each write.
   std::uint64_t writes() const { return writes_; }
+
+  /// Differs after each write, and after others have changed the files. Theirs may be missed if they fall in
+  /// the same tick of the kernel's clock as the change before.
+  using State = std::array<std::int64_t, 7>;
+  State state() const;
 
   /// A line for the log if the database has been set aside since the last call, or else nothing.
   std::string take_news();

@@ -30,10 +30,25 @@ bool CacheWriter::make_fit(Entry& entry, const Artifact& artifact) const {
   return fits(footprint(entry, artifact));
 }
 
-Result<Lookup> CacheWriter::find(const Key& key, const Provenance& current) {
+// A copy stands for the row only while the database is as it was, and for a second at most, in case a change
+// by another program goes unseen.
+Result<std::optional<Row>> CacheWriter::find_row(const Key& key) {
+  const Connections::State state = connections_.state();
+  const auto now = std::chrono::steady_clock::now();
+  if (const auto recent = recent_.find(key); recent && recent->state == state && now < recent->expiry)
+    return recent->row;
+
   static constinit CheckedRows checked; // What it knows is true of any cache.
-  Result<std::optional<Row>> found =
-      read<std::optional<Row>>([&](sql::Database& database) { return find_row(database, key, &checked); });
+  Result<std::optional<Row>> found = read<std::optional<Row>>(
+      [&](sql::Database& database) { return perch::find_row(database, key, &checked); });
+  if (const Row* row = found && *found ? &**found : nullptr; row && row->intact)
+    recent_.add(key, row->artifact.size(),
+                [&] { return RecentRow{*row, state, now + std::chrono::seconds(1)}; });
+  return found;
+}
+
+Result<Lookup> CacheWriter::find(const Key& key, const Provenance& current) {
+  Result<std::optional<Row>> found = find_row(key);
   if (!found)
     return failure(found.error());
   std::optional<Row>& row = *found;

@@ -5,6 +5,8 @@
 #include "cache/entries.h"
 #include "cache/failures.h"
 #include "cache/parts.h"
+#include "cache/recent.h"
+#include "cache/schema.h"
 #include "cache/settings.h"
 #include "cache/tunings.h"
 #include "cache/uses.h"
@@ -55,6 +57,9 @@ public:
   /// A row that tools other than `current` made here is stale. Hits, and stale and corrupt rows, are counted.
   Result<Lookup> find(const Key& key, const Provenance& current);
 
+  /// Frees the copies that `find` keeps of the rows that it has just read.
+  void forget_recent() { recent_.clear(); }
+
   /// Replaces any row under the same key, as its next generation, and evicts to make room. Fails for an
   /// entry that is too large for the size limit.
   Result<> store(const NewEntry& made);
@@ -99,6 +104,14 @@ public:
   CacheUsage usage();
 
 private:
+  struct RecentRow {
+    Row row;
+    Connections::State state; // From before it was read.
+    std::chrono::steady_clock::time_point expiry;
+  };
+
+  Result<std::optional<Row>> find_row(const Key& key);
+
   template <typename T>
   Result<T> read(const auto& work) {
     T value{};
@@ -122,6 +135,7 @@ private:
   CacheSettings settings_;
   Connections connections_;
   UseLedger ledger_;
+  Recent<RecentRow> recent_{8 << 20};
   std::atomic<bool> oversized_ = false;
   std::atomic<bool> shrunk_ = false; // The disk gets the space at the next checkpoint.
   std::atomic<std::int64_t> entries_ =

@@ -79,6 +79,7 @@ std::vector<config::Setting> table_for(DaemonSettings& all) {
       path("linker", workers.linker, "An ELF linker (default: search)"),
       seconds("time-limit", workers.time_limit, 86400, "Seconds for a compile (default: 120)"),
       mebibytes("memory-limit", workers.memory_limit, 999999, "MiB for a compile (default: 4096)"),
+      number("worker-nice", workers.nice, 1, 19, "Nice levels by which compiles yield to hits (default: 5)"),
 
       // Trust
       group_setting(all.group),

@@ -22,8 +22,8 @@ void make_idle(pid_t process) {
   syscall(SYS_ioprio_set, who_process, process, class_idle);
 }
 
-void make_humble(pid_t process) {
-  setpriority(PRIO_PROCESS, process, getpriority(PRIO_PROCESS, 0) + 5);
+void make_humble(pid_t process, unsigned levels) {
+  setpriority(PRIO_PROCESS, process, getpriority(PRIO_PROCESS, 0) + static_cast<int>(levels));
   if (const sched_param none{}; sched_getscheduler(process) != SCHED_IDLE)
     sched_setscheduler(process, SCHED_BATCH, &none);
 }

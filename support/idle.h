@@ -11,9 +11,9 @@ namespace perch {
 /// no way back. It does as much as the kernel allows.
 void make_idle(pid_t process);
 
-/// Puts a process, and those that it starts later, somewhat behind this one: it gets a third of the weight,
-/// and does not take the core when it wakes.
-void make_humble(pid_t process);
+/// Puts a process, and those that it starts later, some nice levels behind this one. Each five leave it a
+/// third of the weight. It does not take the core when it wakes.
+void make_humble(pid_t process, unsigned levels);
 
 /// How long the process has been ready to run, but without a core. Zero if the kernel does not say.
 std::chrono::nanoseconds time_without_core(pid_t process);

@@ -27,8 +27,9 @@ struct Limits {
   std::uint64_t output = 0;                  // Bytes on standard output.
   const std::atomic<bool>* cancel = nullptr; // Another thread sets it to end the program.
   bool own_group = false;                    // Whatever the program starts ends with it.
-  bool idle = false;   // It gets only what other programs leave. Its waits for a core do not count as `time`.
-  bool humble = false; // Unless idle, it runs a little behind this process. Nor do its waits count.
+  bool idle = false; // It gets only what other programs leave. Its waits for a core do not count as `time`.
+  unsigned nice =
+      0; // Unless idle, it runs this many levels behind this process. Nor then do its waits count.
 };
 
 enum class Ending { exited, signalled, out_of_time, out_of_memory, too_much_output, cancelled };

@@ -74,7 +74,7 @@ std::optional<Ending> broken_limit(pid_t child, const Limits& limits, Clock::tim
   if (limits.cancel && *limits.cancel)
     return Ending::cancelled;
   if (limits.time.count() && Clock::now() - start > limits.time &&
-      (!(limits.idle || limits.humble) || Clock::now() - start - time_without_core(child) > limits.time))
+      (!(limits.idle || limits.nice) || Clock::now() - start - time_without_core(child) > limits.time))
     return Ending::out_of_time;
   if (limits.memory && resident_bytes(child) > limits.memory)
     return Ending::out_of_memory;
@@ -104,8 +104,8 @@ Result<Finished> run_program(const Command& command, std::string_view input, con
   theirs = {};
   if (limits.idle)
     make_idle(child);
-  else if (limits.humble)
-    make_humble(child);
+  else if (limits.nice)
+    make_humble(child, limits.nice);
   if (limits.time.count())
     limit_processor_time(child, limits.time);
   // Only wakes the loop early. Where the kernel has no pidfd, the interval does that.

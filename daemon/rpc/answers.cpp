@@ -34,7 +34,7 @@ void Answers::submit(const Call::Handle& call, grpc::ByteBuffer& message, const 
   Result<CompileCall> decoded = decode_compile_call(take_bytes(message));
   if (!decoded)
     return call.refuse({grpc::INVALID_ARGUMENT, decoded.error()});
-  const Key key = compute_key(decoded->request.module, decoded->request.options);
+  const Key key = service_.key_of(decoded->request);
   // Before the cache is asked, and in the same words whether or not there is such a file.
   if (const std::string& libdevice = decoded->request.options.libdevice;
       !visit.caller.local && !libdevice.empty() && libdevice != "none")

@@ -65,6 +65,13 @@ void send(Mailbox& mailbox, std::uint64_t call, Mailbox::Message message) {
     mailbox.post(call, std::move(message));
 }
 
+/// Shares the bytes, for as long as gRPC needs them.
+grpc::Slice slice_of(const std::shared_ptr<const std::string>& bytes) {
+  using Owner = std::shared_ptr<const std::string>;
+  return {const_cast<char*>(bytes->data()), bytes->size(),
+          [](void* owner) { delete static_cast<Owner*>(owner); }, new Owner(bytes)};
+}
+
 } // namespace
 
 Call::Handle::Handle(std::shared_ptr<Mailbox> mailbox, std::uint64_t number)
@@ -74,7 +81,7 @@ void Call::Handle::answer(std::string head, std::shared_ptr<const std::string> t
   send(*mailbox_, number_, [head = std::move(head), tail = std::move(tail)](Call* call) {
     if (!call || !call->is_open())
       return;
-    const grpc::Slice parts[] = {grpc::Slice(head), tail ? grpc::Slice(*tail) : grpc::Slice()};
+    const grpc::Slice parts[] = {grpc::Slice(head), tail ? slice_of(tail) : grpc::Slice()};
     call->answered_ = true;
     ++call->sends_under_way_;
     call->responder.Finish(grpc::ByteBuffer(parts, std::size(parts)), grpc::Status::OK, &call->sending_);

@@ -25,7 +25,21 @@ Priority priority_of(const CompileRequest& request) {
   return request.prefetch ? Priority::prefetch : Priority::awaited;
 }
 
+std::size_t heap_bytes(const CompileOptions& options) {
+  return encode(CompileRequest{.options = options}).size() +
+         options.entry_points.size() * sizeof(std::string);
+}
+
 } // namespace
+
+Key Service::key_of(const CompileRequest& request) {
+  if (const auto recent = recent_keys_.find(request.module); recent && recent->first == request.options)
+    return recent->second;
+  Key key = compute_key(request.module, request.options);
+  recent_keys_.add(request.module, heap_bytes(request.options),
+                   [&] { return std::pair(request.options, key); });
+  return key;
+}
 
 std::optional<CompileReply> Service::answer_at_once(const Submission& submission) {
   const Key& key = submission.key;

@@ -65,6 +65,8 @@ void Service::trim_if_idle() {
     return;
   last_trimmed_ = Clock::now();
   lock.unlock();
+  recent_keys_.clear();
+  cache_.forget_recent();
   trim_heap();
 }
 

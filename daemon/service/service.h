@@ -41,6 +41,9 @@ public:
           const QueueLimits& limits = {}, std::unique_ptr<Fleet> fleet = std::make_unique<Fleet>());
   ~Service();
 
+  /// As compute_key, but quicker for a request that has come lately.
+  Key key_of(const CompileRequest& request);
+
   /// Waits for no compile and no store. With a ticket, `on_reply` is called once, perhaps before this
   /// returns.
   Admission submit(Submission submission, ReplyHandler on_reply);
@@ -114,6 +117,7 @@ private:
   const QueueLimits limits_;
   const std::unique_ptr<Fleet> fleet_; // Outlives the jobs, which hold its leases.
   ToolSearch tool_search_{workers_};
+  Recent<std::pair<CompileOptions, Key>> recent_keys_{4 << 20}; // By module.
   const Clock::time_point started_ = Clock::now();
   const Descriptor closing_event_;
   std::atomic<bool> exiting_ = false; // Both are set under mutex_.

@@ -83,7 +83,7 @@ CompileReply run_worker(const WorkerSettings& settings, const Tools& tools, cons
                       .cancel = &cancel,
                       .own_group = true,
                       .idle = settings.idle,
-                      .humble = true};
+                      .nice = settings.nice};
   const Result<Finished> finished =
       run_program(worker_command(tools, settings.sandbox, scratch->path()),
                   worker_input(request, tunings) + to_frame(parts_offer), limits, serve_parts);

@@ -20,8 +20,9 @@ struct WorkerSettings {
   std::chrono::milliseconds time_limit{0};
   std::uint64_t memory_limit = 0; // Bytes.
   std::string scratch;            // Each worker's TMPDIR is made in here.
-  bool idle = false;              // As in Limits.
-  std::string crashes;            // The folder for reproducers, or empty to keep none.
+  bool idle = false;              // This and the next are as in Limits.
+  unsigned nice = 5;
+  std::string crashes; // The folder for reproducers, or empty to keep none.
   SandboxSettings sandbox;
   bool callers_share_parts = false; // They trust each other: see distrust.h.
   bool serves_others = false;       // Other users or machines may call.

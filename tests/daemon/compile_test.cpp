@@ -44,6 +44,15 @@ TEST_F(Compile, AMissIsCompiledOnceAndThenHits) {
   EXPECT_EQ(runs().size(), 1U);
 }
 
+TEST_F(Compile, OneModuleHasAKeyForEachSetOfOptions) {
+  for (const CompileStatus expected : {compiled, cached})
+    for (const bool force : {false, true}) {
+      EXPECT_EQ(compile("module", {.force = force}).status, expected);
+      EXPECT_EQ(compile("module", {.force = force}).status, cached);
+    }
+  EXPECT_EQ(runs().size(), 2U);
+}
+
 TEST_F(Compile, IdenticalRequestsInFlightCompileOnce) {
   std::vector<std::future<CompileReply>> replies(12);
   for (auto& reply : replies)

@@ -35,9 +35,9 @@ struct Priority : DaemonTest {
   }
 
   /// Behind the daemon, so that hits come first, but not idle.
-  static bool is_ordinary(pid_t process) {
+  static bool is_ordinary(pid_t process, int levels = 5) {
     return sched_getscheduler(process) == SCHED_BATCH &&
-           getpriority(PRIO_PROCESS, process) == std::min(getpriority(PRIO_PROCESS, 0) + 5, 19);
+           getpriority(PRIO_PROCESS, process) == std::min(getpriority(PRIO_PROCESS, 0) + levels, 19);
   }
 };
 
@@ -49,6 +49,14 @@ TEST_F(Priority, APrefetchRunsIdleAndFillsTheSameKey) {
   EXPECT_EQ(prefetch.get().status, compiled);
   EXPECT_EQ(compile("gated").status, cached);
   EXPECT_EQ(status().prefetches, 0U);
+}
+
+TEST_F(Priority, WorkerNiceSaysHowFarAnAwaitedCompileYields) {
+  set("PERCH_WORKER_NICE", "12");
+  auto awaited = begin("gated", false);
+  EXPECT_TRUE(eventually([&] { return is_ordinary(worker(1), 12); }));
+  scratch.add("gate");
+  EXPECT_EQ(awaited.get().status, compiled);
 }
 
 TEST_F(Priority, ItGivesUpItsSlotAndIsStartedAgain) {
