@@ -1,4 +1,4 @@
-// Times a hit in a cache of 100 entries and in one of 100,000, for keys drawn at random from all of them.
+// Times a hit in a cache of 100 entries and in one of 100,000, for keys drawn at random.
 //
 //   perch-bench-scale [ENTRIES [ARTIFACT_BYTES]]
 #include "cache/store.h"
@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cstdio>
 #include <random>
 
@@ -73,13 +74,17 @@ struct Subject {
 using Subjects = std::array<Subject, 2>;
 
 /// `hit` says whether it was one. The two caches take turns, so that a busy spell falls on both alike.
-void compare(const char* name, Subjects& subjects, int in_a_round, const auto& hit, const auto& prepare) {
+/// At most `keys` are asked for, which are spread over the whole cache.
+void compare(const char* name, Subjects& subjects, int in_a_round, const auto& hit, const auto& prepare,
+             int keys = INT_MAX) {
   std::mt19937 random(std::random_device{}());
   std::array<std::vector<double>, 2> samples;
   for (int round = 0; round < 2 * rounds; ++round) {
     Subject& subject = subjects[round % 2];
+    const int drawn = std::min(keys, subject.entries);
     for (int n = 0; n < in_a_round; ++n) {
-      const CompileRequest request = request_for(static_cast<int>(random() % subject.entries));
+      const CompileRequest request =
+          request_for(static_cast<int>(random() % drawn) * (subject.entries / drawn));
       const Key key = compute_key(request.module, request.options);
       prepare(subject);
       const auto start = std::chrono::steady_clock::now();
@@ -130,12 +135,11 @@ void run(int entries, std::size_t artifact_bytes) {
 
   for (Subject& subject : subjects)
     subject.daemon.emplace(must(rpc::connect_to(rpc::socket_path(subject.folder.path()))));
-  compare(
-      "A hit over gRPC", subjects, hits_in_a_round,
-      [](Subject& subject, const CompileRequest& request, const Key&) {
-        return must(subject.daemon->compile(request)).reply.status == CompileStatus::cached;
-      },
-      nothing);
+  const auto ask = [](Subject& subject, const CompileRequest& request, const Key&) {
+    return must(subject.daemon->compile(request)).reply.status == CompileStatus::cached;
+  };
+  compare("A hit over gRPC, on any key", subjects, hits_in_a_round, ask, nothing);
+  compare("A hit over gRPC, on 100 keys", subjects, hits_in_a_round, ask, nothing, 100);
   compare(
       "The daemon's status", subjects, 10,
       [](Subject& subject, const CompileRequest&, const Key&) {

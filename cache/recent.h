@@ -1,16 +1,16 @@
 // Results that are kept in memory for a while, since a team's machines ask for the same few modules at once.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 namespace perch {
 
-/// Values by name, within a budget of bytes. When it is full it starts again. Any thread may call any method,
-/// and no name is hashed or compared under the lock, so one may be as long as a module.
+/// Values by name, within a budget of bytes. Any thread may call any method, and no name
+/// is hashed or compared under the lock, so one may be as long as a module.
 template <typename Value>
 class Recent {
 public:
@@ -35,13 +35,13 @@ public:
       return;
     const std::size_t place = std::hash<std::string_view>()(name);
     auto item = std::make_shared<const Item>(Item{std::string(name), make(), bytes});
-    Items dropped; // Freed after the lock is.
     const std::lock_guard lock(mutex_);
-    if (const auto old = items_.extract(place))
-      bytes_ -= old.mapped()->bytes;
-    if (bytes_ + bytes > budget_) {
-      dropped.swap(items_);
-      bytes_ = 0;
+    if (const auto old = items_.find(place); old != items_.end())
+      drop(old);
+    // The next by hash is as good as one at random, which keeps some hits even when names come in a cycle.
+    while (bytes_ + bytes > budget_) {
+      const auto next = items_.upper_bound(place);
+      drop(next == items_.end() ? items_.begin() : next);
     }
     items_.emplace(place, std::move(item));
     bytes_ += bytes;
@@ -49,7 +49,7 @@ public:
 
   void clear() {
     const std::lock_guard lock(mutex_);
-    items_ = Items();
+    items_.clear();
     bytes_ = 0;
   }
 
@@ -59,7 +59,12 @@ private:
     Value value;
     std::size_t bytes = 0;
   };
-  using Items = std::unordered_map<std::size_t, std::shared_ptr<const Item>>;
+  using Items = std::map<std::size_t, std::shared_ptr<const Item>>;
+
+  void drop(Items::iterator item) {
+    bytes_ -= item->second->bytes;
+    items_.erase(item);
+  }
 
   bool is_worth_keeping(std::size_t bytes) const { return bytes <= budget_ / 4; }
 

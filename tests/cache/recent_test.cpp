@@ -28,7 +28,8 @@ TEST(Recent, StaysWithinItsBudget) {
     int held = 0;
     for (int earlier = 0; earlier <= value; ++earlier)
       held += recent.find(std::to_string(earlier)) ? 1 : 0;
-    EXPECT_EQ(held, value % 4 + 1);
+    EXPECT_EQ(held, std::min(value + 1, 4));
+    EXPECT_TRUE(recent.find(std::to_string(value)));
   }
 }
 
