@@ -67,6 +67,11 @@ tl::unexpected<std::string> Connections::failure_of(const sql::Error& error) con
   return failure("cannot use " + database_path(directory_) + ": " + error.what());
 }
 
+Connections::Identity Connections::identity() const {
+  const struct stat file = status_of(database_path(directory_));
+  return {file.st_ino, file.st_mode, file.st_uid, file.st_gid};
+}
+
 void Connections::close_all() {
   {
     const std::lock_guard lock(pooling_);
@@ -77,7 +82,7 @@ void Connections::close_all() {
 
 void Connections::open_writer() {
   const std::string path = database_path(directory_);
-  if (writer_ && status_of(path).st_ino == writer_->inode && has_schema(writer_->database))
+  if (writer_ && identity() == writer_->identity && has_schema(writer_->database))
     return;
   if (writer_)
     close_all();
@@ -97,7 +102,7 @@ void Connections::open_writer() {
   migrate(database);
   database.set_checkpoint_on_close(true);
   database.keep_statements();
-  writer_ = std::make_unique<Open>(Open{std::move(database), status_of(path).st_ino});
+  writer_ = std::make_unique<Open>(Open{std::move(database), identity()});
 }
 
 std::uint64_t Connections::replace(Old old) {
@@ -181,10 +186,10 @@ std::string Connections::take_news() {
 
 std::unique_ptr<Connections::Open> Connections::borrow_reader() {
   const std::string path = database_path(directory_);
-  const std::uint64_t inode = status_of(path).st_ino;
+  const Identity current = identity();
   {
     const std::lock_guard lock(pooling_);
-    std::erase_if(idle_readers_, [&](const auto& reader) { return reader->inode != inode; });
+    std::erase_if(idle_readers_, [&](const auto& reader) { return reader->identity != current; });
     if (!idle_readers_.empty()) {
       std::unique_ptr<Open> reader = std::move(idle_readers_.back());
       idle_readers_.pop_back();
@@ -200,8 +205,8 @@ std::unique_ptr<Connections::Open> Connections::borrow_reader() {
     return nullptr;
   database.execute("PRAGMA cache_size = -512"); // KiB: the inner pages of the indexes.
   database.keep_statements();
-  // A frozen connection would never see a change, so it gets an inode that keeps it from being used again.
-  return std::make_unique<Open>(Open{std::move(database), frozen ? ~inode : inode});
+  // A frozen connection would never see a change.
+  return std::make_unique<Open>(Open{std::move(database), frozen ? std::nullopt : std::optional(current)});
 }
 
 bool Connections::try_read(const Work& work) {

@@ -60,11 +60,15 @@ public:
   std::string take_news();
 
 private:
+  /// The file's inode, mode, owner and group. When one changes, whether it is private is checked again.
+  using Identity = std::array<std::uint64_t, 4>;
+
   struct Open {
     sql::Database database;
-    std::uint64_t inode = 0;
+    std::optional<Identity> identity; // None for a connection that is not to be used again.
   };
 
+  Identity identity() const;
   void open_writer();
   void close_all();
   bool empty_log();

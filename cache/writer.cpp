@@ -7,6 +7,14 @@
 #include <algorithm>
 
 namespace perch {
+namespace {
+
+std::size_t heap_bytes(const Row& row) {
+  const auto& [worker, libdevice, ptxas, linker] = row.provenance;
+  return row.artifact.size() + worker.size() + libdevice.size() + ptxas.size() + linker.size();
+}
+
+} // namespace
 
 CacheWriter::~CacheWriter() {
   if ((ledger_.has_counts() || ledger_.keys() > 0) && connections_.exists())
@@ -42,8 +50,7 @@ Result<std::optional<Row>> CacheWriter::find_row(const Key& key) {
   Result<std::optional<Row>> found = read<std::optional<Row>>(
       [&](sql::Database& database) { return perch::find_row(database, key, &checked); });
   if (const Row* row = found && *found ? &**found : nullptr; row && row->intact)
-    recent_.add(key, row->artifact.size(),
-                [&] { return RecentRow{*row, state, now + std::chrono::seconds(1)}; });
+    recent_.add(key, heap_bytes(*row), [&] { return RecentRow{*row, state, now + std::chrono::seconds(1)}; });
   return found;
 }
 

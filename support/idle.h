@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <map>
 
 namespace perch {
 
@@ -15,8 +16,17 @@ void make_idle(pid_t process);
 /// third of the weight. It does not take the core when it wakes.
 void make_humble(pid_t process, unsigned levels);
 
-/// How long the process has been ready to run, but without a core. Zero if the kernel does not say.
-std::chrono::nanoseconds time_without_core(pid_t process);
+/// How long a process and its descendants have been ready to run, but without a core.
+class Starvation {
+public:
+  /// Call it often: what a descendant waits between the last call and its end is not counted. Zero if the
+  /// kernel does not say.
+  std::chrono::nanoseconds update(pid_t process);
+
+private:
+  std::map<pid_t, std::chrono::nanoseconds> seen_; // In the last call.
+  std::chrono::nanoseconds total_{0};
+};
 
 /// The time on a steady clock, less this process's waits for a core if it has been made idle or humble. A
 /// limit on it does not depend on how busy other programs keep the machine.

@@ -27,9 +27,10 @@ struct Limits {
   std::uint64_t output = 0;                  // Bytes on standard output.
   const std::atomic<bool>* cancel = nullptr; // Another thread sets it to end the program.
   bool own_group = false;                    // Whatever the program starts ends with it.
-  bool idle = false; // It gets only what other programs leave. Its waits for a core do not count as `time`.
-  unsigned nice =
-      0; // Unless idle, it runs this many levels behind this process. Nor then do its waits count.
+  // With either of the next two, `time` leaves out the waits for a core of the program and its children.
+  bool idle = false;                           // It gets only what other programs leave.
+  unsigned nice = 0;                           // Unless idle, it runs this many levels behind this process.
+  std::chrono::milliseconds processor_time{0}; // Of the program itself. It needs no access to /proc.
 };
 
 enum class Ending { exited, signalled, out_of_time, out_of_memory, too_much_output, cancelled };

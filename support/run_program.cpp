@@ -16,6 +16,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 namespace perch {
 namespace {
@@ -70,11 +71,24 @@ void drain(Descriptor& from, std::string& bytes, std::size_t most) {
   }
 }
 
-std::optional<Ending> broken_limit(pid_t child, const Limits& limits, Clock::time_point start) {
+std::chrono::nanoseconds processor_time_of(pid_t child) {
+  timespec used{};
+  if (clockid_t clock = 0; clock_getcpuclockid(child, &clock) == 0)
+    clock_gettime(clock, &used);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+std::optional<Ending> broken_limit(pid_t child, const Limits& limits, Clock::time_point start,
+                                   Starvation& starvation) {
   if (limits.cancel && *limits.cancel)
     return Ending::cancelled;
-  if (limits.time.count() && Clock::now() - start > limits.time &&
-      (!(limits.idle || limits.nice) || Clock::now() - start - time_without_core(child) > limits.time))
+  if (limits.time.count()) {
+    if (limits.idle || limits.nice)
+      start += starvation.update(child);
+    if (Clock::now() - start > limits.time)
+      return Ending::out_of_time;
+  }
+  if (limits.processor_time.count() && processor_time_of(child) > limits.processor_time)
     return Ending::out_of_time;
   if (limits.memory && resident_bytes(child) > limits.memory)
     return Ending::out_of_memory;
@@ -115,6 +129,7 @@ Result<Finished> run_program(const Command& command, std::string_view input, con
   std::optional<Ending> forced;
   std::string responses; // What `input` views, once there are any.
   const Clock::time_point start = Clock::now();
+  Starvation starvation;
   for (bool ended = false; !ended && !forced;) {
     pollfd events[] = {{respond && input.empty() ? -1 : ours[0].get(), POLLOUT, 0},
                        {ours[1].get(), POLLIN, 0},
@@ -128,7 +143,7 @@ Result<Finished> run_program(const Command& command, std::string_view input, con
     if (limits.output && finished.output.size() > limits.output)
       forced = Ending::too_much_output;
     else if (!ended)
-      forced = broken_limit(child, limits, start);
+      forced = broken_limit(child, limits, start, starvation);
     if (const std::string more = respond ? respond(finished.output) : ""; !more.empty())
       input = responses = std::string(input) + more;
   }

@@ -16,8 +16,8 @@ std::string limits_of(const WorkerSettings& workers) {
 } // namespace
 
 bool is_fault_of_module(const CompileReply& reply, bool idle) {
-  // In the idle class a worker may starve in ways that its clock does not discount: its reads wait for the
-  // disk, and its linker for a core.
+  // In the idle class a worker may starve in a way that its clock does not discount: its reads wait for the
+  // disk.
   return reply.status == CompileStatus::failed &&
          (reply.reason == reasons::crash || reply.reason == reasons::memory_limit ||
           (reply.reason == reasons::time_limit && !idle));

@@ -77,6 +77,15 @@ TEST_F(AfterAHit, DamageByAnotherProgramIsFound) {
   EXPECT_EQ(find("module"), Kind::corrupt);
 }
 
+TEST_F(AfterAHit, ADatabaseThatOthersCanWriteIsRefused) {
+  for (const std::string& name : {scratch.path(), path})
+    std::filesystem::permissions(name, std::filesystem::perms(name == path ? 0666 : 0755));
+  EXPECT_FALSE(writer->find(key_of("module"), tools));
+  std::filesystem::permissions(path, std::filesystem::perms(0600));
+  std::filesystem::permissions(scratch.path(), std::filesystem::perms(0700));
+  EXPECT_EQ(find("module"), Kind::hit);
+}
+
 TEST_F(AfterAHit, DeletingTheDatabaseMakesAMiss) {
   std::filesystem::remove(path);
   EXPECT_EQ(find("module"), Kind::miss);

@@ -4,10 +4,12 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 namespace perch::test {
 namespace {
@@ -62,6 +64,31 @@ TEST(RunProgram, ATimeLimitEndsTheWholeGroup) {
       must(run_program(shell("sleep 100 & echo $!; wait"), {}, {.time = 500ms, .own_group = true}));
   EXPECT_EQ(finished.ending, Ending::out_of_time);
   EXPECT_TRUE(eventually([&] { return !is_alive(std::stol(finished.output)); }));
+}
+
+TEST(RunProgram, AChildsWaitsForACoreAreNotItsHumbleParentsTime) {
+  if (!exists("/proc/thread-self/schedstat") || !exists("/proc/thread-self/children"))
+    GTEST_SKIP() << "the kernel does not say";
+  std::jthread([] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    std::array<std::jthread, 3> rivals;
+    for (std::jthread& rival : rivals)
+      rival = std::jthread([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+        }
+      });
+    // One second of work, which takes over four beside the rivals.
+    const Command slow = shell("(ulimit -t 1; while :; do :; done); true");
+    EXPECT_EQ(must(run_program(slow, {}, {.time = 3s, .own_group = true, .nice = 1})).ending, Ending::exited);
+  }).join();
+}
+
+TEST(RunProgram, ProcessorTimeCountsOnlyWork) {
+  const Limits limits{.processor_time = 100ms};
+  EXPECT_EQ(must(run_program(shell("sleep 0.3"), {}, limits)).ending, Ending::exited);
+  EXPECT_EQ(must(run_program(shell("while :; do :; done"), {}, limits)).ending, Ending::out_of_time);
 }
 
 TEST(RunProgram, DoesNotWaitForAGrandchildThatKeepsTheOutputOpen) {

@@ -92,8 +92,9 @@ Result<std::string> run_ptxas(const std::string& ptxas, const std::string& arch,
   std::string output = folder->path() + "/kernel.cubin";
   if (auto written = write_file(input, ptx); !written)
     throw std::runtime_error(written.error());
+  // Not on the wall clock: a busy machine must not cost a nest its kernels. A hang meets the compile's limit.
   Result<Finished> run =
-      run_program({{ptxas, "-arch=" + arch, level, "-o", output, input}}, {}, {.time = ptxas_time});
+      run_program({{ptxas, "-arch=" + arch, level, "-o", output, input}}, {}, {.processor_time = ptxas_time});
   interrupted |= !run || run->ending != Ending::exited;
   if (!run)
     return failure(run.error());
