@@ -87,7 +87,8 @@ void add_label(Node label, Nodes& out, Jumps& jumps) {
   const auto jumps_here = [&](const Nodes& nodes) {
     return ends_in(nodes, Kind::jump) && nodes.back().name == label.name;
   };
-  for (std::size_t at = out.size(); jumps[label.name] > 0 && at-- > 0 && out[at].kind != Kind::label;) {
+  for (std::size_t at = out.size(); jumps[label.name] > 0 && at > 0 && out[at - 1].kind != Kind::label;) {
+    --at;
     if (out[at].kind != Kind::branch || (!jumps_here(out[at].body) && !jumps_here(out[at].otherwise)))
       continue;
     Node branch = std::move(out[at]);
