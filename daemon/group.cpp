@@ -107,9 +107,9 @@ Result<Caller> identify_local_caller(const Descriptor& connection, Group group) 
   const std::optional<rpc::Peer> peer = rpc::peer_of(connection);
   if (!peer)
     return failure("a caller whose user is unknown");
-  const Caller caller{.name = "uid:" + std::to_string(peer->user),
-                      .local = true,
-                      .may_administer = peer->user == geteuid() || peer->user == 0};
+  Caller caller{.name = "uid:" + std::to_string(peer->user),
+                .local = true,
+                .may_administer = peer->user == geteuid() || peer->user == 0};
   if (caller.may_administer || (group && std::ranges::count(groups_of(connection), *group) > 0))
     return caller;
   return failure(caller.name + (group ? ", who is not in the group" : ", who is another user"));

@@ -207,7 +207,7 @@ Result<> check_metrics_address(const std::string& address) {
 
 Result<std::shared_ptr<void>> serve_metrics(const std::string& address,
                                             std::function<DaemonStatus()> status) {
-  const auto endpoint = std::make_shared<Endpoint>();
+  auto endpoint = std::make_shared<Endpoint>();
   endpoint->collector = std::make_shared<Collector>(std::move(status));
   try {
     endpoint->exposer = std::make_unique<prometheus::Exposer>(std::vector<std::string>{

@@ -16,7 +16,8 @@ namespace {
 using Kind = Setting::Kind;
 
 /// `parse` gives no value for text that is not `wanted`.
-Setting single(std::string name, std::string help, Kind kind, std::string wanted, auto& value, auto parse) {
+Setting single(std::string name, std::string help, Kind kind, std::string wanted, auto& value,
+               const auto& parse) {
   const auto assign = [&value, parse, wanted = std::move(wanted)](const std::vector<std::string>& values) {
     const auto parsed = parse(values.front());
     if (!parsed)

@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-struct redisContext;
+struct redisContext; // NOLINT(readability-identifier-naming): hiredis names it.
 
 namespace perch {
 

@@ -48,6 +48,7 @@ CompileReply Upstreams::ask(const CompileRequest& request, const std::function<b
   std::optional<CompileReply> refusal;
   // Those that are resting go to the end, where they are asked only as a last resort.
   std::vector<Upstream*> order;
+  order.reserve(upstreams_.size());
   for (Upstream& upstream : upstreams_)
     order.push_back(&upstream);
   for (std::size_t i = 0; i < order.size(); ++i) {

@@ -2,7 +2,7 @@
 // file "tries" beside it, "NAME ACTION TARGET", and fails with the names of those that worked.
 //
 // With --without-landlock COMMAND..., it runs that command as a kernel with no Landlock would.
-#define _GNU_SOURCE
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -44,7 +44,7 @@ static bool reach_path(int end, const char* path) {
 }
 
 static bool works(const char* action, const char* target) {
-  const int number = atoi(target);
+  const int number = (int)strtol(target, NULL, 10);
   int pair[2] = {-1, -1};
   struct rlimit limit;
 #define TRY(name, outcome)                                                                                   \

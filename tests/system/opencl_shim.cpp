@@ -188,13 +188,14 @@ auto entry_like(Answer (*)(Arguments...)) {
 } // namespace
 
 // An indirect function needs no parameter list of its own.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SHIM_EXPORT(name, symbol)                                                                            \
   extern "C" decltype(&symbol) resolve_##name() {                                                            \
     static constexpr char call[] = #symbol;                                                                  \
     return entry_like<&Icd::name, call>(decltype(&symbol){});                                                \
   }                                                                                                          \
   [[gnu::visibility("default"), gnu::ifunc("resolve_" #name)]] void shim_##name() asm(#symbol);
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses)
 PERCH_OPENCL_FUNCTIONS(SHIM_EXPORT)
 
 #pragma GCC visibility push(default)
