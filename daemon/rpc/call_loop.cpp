@@ -1,9 +1,14 @@
 #include "daemon/rpc/call_loop.h"
 
+#include <absl/base/config.h>
 #include <grpcpp/alarm.h>
 #include <pthread.h>
 
 #include <utility>
+
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
 
 namespace perch::rpc {
 
@@ -65,11 +70,21 @@ void send(Mailbox& mailbox, std::uint64_t call, Mailbox::Message message) {
     mailbox.post(call, std::move(message));
 }
 
-/// Shares the bytes, for as long as gRPC needs them.
+/// Shares the bytes, for as long as gRPC needs them. Its count of references orders the last use before the
+/// release, which ThreadSanitizer has to be told, since gRPC is not instrumented.
 grpc::Slice slice_of(const std::shared_ptr<const std::string>& bytes) {
   using Owner = std::shared_ptr<const std::string>;
-  return {const_cast<char*>(bytes->data()), bytes->size(),
-          [](void* owner) { delete static_cast<Owner*>(owner); }, new Owner(bytes)};
+  const auto release = [](void* owner) {
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+    __tsan_acquire(owner);
+#endif
+    delete static_cast<Owner*>(owner);
+  };
+  auto* const owner = new Owner(bytes);
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+  __tsan_release(owner);
+#endif
+  return {const_cast<char*>(bytes->data()), bytes->size(), release, owner};
 }
 
 } // namespace
