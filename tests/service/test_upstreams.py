@@ -93,12 +93,12 @@ def test_priority_is_passed_on(daemon, laptop, credentials):
     laptop.start("--upstreams", credentials.serve(daemon, "--jobs", "1"), "--jobs", "1")
     blocker = laptop.order("gated")
     eventually(daemon.workers)
-    client = laptop.order("module")
+    client = laptop.order("gated too")  # So that it cannot end in the blocker's place during the stop.
     eventually(lambda: daemon.status()["queued_awaited"] == 1)
     client.kill()
     finish(client)
     eventually(lambda: [daemon.status()[name] for name in ("queued_awaited", "queued")] == [0, 1])
-    client = laptop.order("module")
+    client = laptop.order("gated too")
     eventually(lambda: daemon.status()["queued_awaited"] == 1)
 
     laptop.end()
